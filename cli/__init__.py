@@ -1,0 +1,1 @@
+"""Parses arguments, calls the public functions and prints. The only layer that exits."""

@@ -1,0 +1,3 @@
+from reviewflow.cli.app import main
+
+main()

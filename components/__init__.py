@@ -1,0 +1,1 @@
+"""The TFX components. Import each from its own module: most of them load TensorFlow."""

@@ -1,0 +1,1 @@
+"""The Evaluator: scores, metrics and the gate's verdict."""

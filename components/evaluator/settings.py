@@ -1,0 +1,31 @@
+"""What the gate asks of a model."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from reviewflow.section import Section
+
+Metric = Literal["accuracy", "macro_f1", "balanced_accuracy"]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class GateSettings(Section):
+    metric: Metric = "accuracy"
+    """What the candidate and the live model are compared on."""
+    min_accuracy: Share | None = None
+    """Refuse a model whose accuracy is below this."""
+    min_score: Share | None = None
+    """Refuse a model whose `gate.metric` is below this."""
+    min_recall: dict[str, Share] = Field(default_factory=dict)
+    """Floors by class, such as `{urgent = 0.8}`."""
+    tolerance: Share = 0.01
+    """How far below the live model, and below the best level since, the metric may fall."""
+    slice_tolerance: Share = 0.15
+    """How far a class's recall, or a slice's accuracy, may fall below the live model's."""
+    confidence: float = Field(default=0.95, gt=0.5, lt=1)
+    """How sure the gate must be that a difference is not noise."""
+    slices: list[str] = Field(default_factory=list)
+    """Columns on each of whose values the model is also judged."""
+    max_empty_share: Share = 0.2
+    """Refuse data in which more than this share of the texts are empty."""

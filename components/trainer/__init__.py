@@ -1,0 +1,1 @@
+"""The Trainer: networks, fitting and export."""

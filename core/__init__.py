@@ -1,0 +1,45 @@
+"""A file of labelled texts in; a gated, versioned TensorFlow Serving model out.
+
+The public names load on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "AsyncClient": "serving.client",
+    "Client": "serving.client",
+    "DataError": "errors",
+    "InputError": "errors",
+    "ReviewflowError": "errors",
+    "Settings": "pipeline.settings",
+    "SettingsError": "errors",
+    "WorkspaceBusyError": "errors",
+    "accept": "pipeline.operations",
+    "check": "corpus.check",
+    "demo": "pipeline.demo",
+    "evaluate": "pipeline.evaluate",
+    "load_settings": "pipeline.settings",
+    "predict": "pipeline.predict",
+    "predict_file": "pipeline.predict",
+    "promote": "pipeline.operations",
+    "rollback": "pipeline.operations",
+    "run": "pipeline.run",
+    "serve": "pipeline.serve",
+    "setup": "pipeline.install",
+    "status": "pipeline.status",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,13 @@
+"""Users' text, made safe to show on a terminal."""
+
+import re
+
+# C0 and C1 controls, line separators, and the marks that reorder what follows them.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str, *, keep_lines: bool = False) -> str:
+    """`text` with each control character spelled out, as in `\\x1b`."""
+    if keep_lines:
+        return "\n".join(printable(line) for line in text.split("\n"))
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode("ascii"), text)

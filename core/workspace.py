@@ -1,0 +1,114 @@
+"""Where things are in a workspace."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from reviewflow.errors import InputError
+
+FORMAT_VERSION = 1
+DEFAULT_WORKSPACE = Path("workspace")
+
+StrPath = str | os.PathLike[str]
+
+
+def versions_in(base: Path) -> list[int]:
+    """The version folders of one model, lowest first."""
+    names = (child.name for child in base.iterdir() if child.is_dir()) if base.is_dir() else ()
+    return sorted(int(name) for name in names if name.isascii() and name.isdigit())
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def open(cls, root: StrPath) -> "Workspace":
+        """An existing workspace. Raises InputError if there is none, or it is too new."""
+        workspace = cls(Path(root).resolve())
+        if not workspace.marker.is_file():
+            raise InputError(
+                f"There is no workspace at {root}. Make one with `reviewflow run DATA`, "
+                "or name another with --workspace."
+            )
+        found = json.loads(workspace.marker.read_text(encoding="utf-8"))["format"]
+        if found > FORMAT_VERSION:
+            raise InputError(
+                f"The workspace at {root} has format {found}, and this reviewflow reads up to "
+                f"{FORMAT_VERSION}. Upgrade reviewflow."
+            )
+        return workspace
+
+    @classmethod
+    def create(cls, root: StrPath) -> "Workspace":
+        """The workspace at `root`, made first if need be."""
+        workspace = cls(Path(root).resolve())
+        if not workspace.marker.is_file():
+            try:
+                workspace.root.mkdir(parents=True, exist_ok=True)
+                draft = workspace.marker.with_suffix(f".{os.getpid()}.tmp")
+                draft.write_text(json.dumps({"format": FORMAT_VERSION}), encoding="utf-8")
+            except OSError as error:
+                raise InputError(f"Cannot make a workspace at {root}: {error.strerror}.") from None
+            draft.replace(workspace.marker)
+        return cls.open(root)
+
+    @property
+    def marker(self) -> Path:
+        return self.root / "workspace.json"
+
+    @property
+    def serving(self) -> Path:
+        """Holds a folder of versions for each model name."""
+        return self.root / "serving"
+
+    @property
+    def pipeline_root(self) -> Path:
+        return self.root / "pipeline"
+
+    @property
+    def metadata(self) -> Path:
+        return self.root / "metadata.sqlite"
+
+    @property
+    def spans(self) -> Path:
+        """Rows as read from users' files, by content."""
+        return self.root / "spans"
+
+    @property
+    def downloads(self) -> Path:
+        return self.root / "downloads"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
+    def lock(self) -> Path:
+        return self.root / "workspace.lock"
+
+    def model_names(self) -> list[str]:
+        folders = self.serving.iterdir() if self.serving.is_dir() else ()
+        return sorted(folder.name for folder in folders if versions_in(folder))
+
+    def live_version(self, name: str) -> int | None:
+        return max(versions_in(self.serving / name), default=None)
+
+    def export(self, name: str, version: int | None = None) -> Path:
+        """The SavedModel of a version, by default the live one. Raises InputError if absent."""
+        versions = versions_in(self.serving / name)
+        if not versions:
+            others = ", ".join(self.model_names())
+            raise InputError(
+                f"No model named {name!r} has been pushed to {self.root}. "
+                + (f"It has: {others}." if others else "Train one with `reviewflow run DATA`.")
+            )
+        if version is not None and version not in versions:
+            kept = ", ".join(map(str, versions))
+            raise InputError(f"Model {name!r} has no version {version}. It has: {kept}.")
+        return self.serving / name / str(versions[-1] if version is None else version)

@@ -1,0 +1,1 @@
+"""Users' files as labelled rows: readers, checks and splits."""

@@ -1,0 +1,1 @@
+"""Settings, the TFX graph, and the functions that run and operate it."""

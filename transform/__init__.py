@@ -1,0 +1,1 @@
+"""The one `preprocessing_fn`: cleaning, tokens, vocabulary and n-gram counts."""

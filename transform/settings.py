@@ -1,0 +1,7 @@
+"""How text becomes ids."""
+
+from reviewflow.section import Section
+
+
+class TextSettings(Section):
+    pass
