@@ -1,0 +1,38 @@
+"""Failures that carry a gRPC status code, which REST turns into an HTTP one."""
+
+from grpc import StatusCode
+
+from reviewflow.errors import ReviewflowError
+
+_BY_NUMBER = {code.value[0]: code for code in StatusCode}
+_CALLERS_FAULT = (StatusCode.INVALID_ARGUMENT, StatusCode.NOT_FOUND)
+
+
+class ServingError(ReviewflowError):
+    """A request that a model or a server could not answer."""
+
+    def __init__(self, code: StatusCode, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+        if code in _CALLERS_FAULT:
+            self.exit_status = 2
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def status_code(number: int) -> StatusCode:
+    return _BY_NUMBER.get(number, StatusCode.UNKNOWN)
+
+
+def invalid(message: str) -> ServingError:
+    return ServingError(StatusCode.INVALID_ARGUMENT, message)
+
+
+def not_found(message: str) -> ServingError:
+    return ServingError(StatusCode.NOT_FOUND, message)
+
+
+def failed_precondition(message: str) -> ServingError:
+    return ServingError(StatusCode.FAILED_PRECONDITION, message)

@@ -1,0 +1,173 @@
+"""A SavedModel in a graph session, loaded and run as TensorFlow Serving does it."""
+
+import ctypes
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from ctypes import c_char_p, c_void_p
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from grpc import StatusCode
+
+from reviewflow.serving import protos, tensors
+from reviewflow.serving.c_api import STRING_BYTES, Buffer, Output, library
+from reviewflow.serving.errors import ServingError, not_found, status_code
+from reviewflow.serving.protos import Message
+
+protos.load("tensorflow/core/protobuf/config.proto")
+_ConfigProto = protos.message_class("tensorflow.ConfigProto")
+_RunOptions = protos.message_class("tensorflow.RunOptions")
+
+
+@dataclass(frozen=True)
+class SessionOptions:
+    tags: tuple[str, ...] = ("serve",)
+    intra_op_threads: int = 0
+    """0 leaves the choice to TensorFlow, here and below."""
+    inter_op_threads: int = 0
+
+
+class Session:
+    """Thread-safe, except that `close` must not overlap a run.
+
+    Raises ServingError, with TensorFlow's own code and text, where loading or running fails.
+    """
+
+    def __init__(self, export: Path, options: SessionOptions | None = None) -> None:
+        self._tf = library()
+        self._graph = self._tf.NewGraph()
+        self._session = None
+        self._endpoints: dict[tuple[str, ...], ctypes.Array[Output]] = {}
+        try:
+            meta_graph = self._load(export, options or SessionOptions())
+        except BaseException:
+            self.close()
+            raise
+        # A copy, since a view would keep the whole graph's definition in memory.
+        copy = protos.SignatureDefMap(signature_def=dict(meta_graph.signature_def))
+        self.signatures: dict[str, Message] = dict(copy.signature_def)
+
+    def _load(self, export: Path, options: SessionOptions) -> Message:
+        tf = self._tf
+        config = _ConfigProto(
+            intra_op_parallelism_threads=options.intra_op_threads,
+            inter_op_parallelism_threads=options.inter_op_threads,
+        ).SerializeToString()
+        tags = (c_char_p * len(options.tags))(*(tag.encode() for tag in options.tags))
+        settings, meta_graph = tf.NewSessionOptions(), tf.NewBuffer()
+        try:
+            with _checked() as status:
+                tf.SetConfig(settings, config, len(config), status)
+            with _checked() as status:
+                folder = os.fsencode(export)
+                self._session = tf.LoadSessionFromSavedModel(
+                    settings, None, folder, tags, len(tags), self._graph, meta_graph, status
+                )
+            found = meta_graph.contents
+            return protos.MetaGraphDef.FromString(ctypes.string_at(found.data, found.length))
+        finally:
+            tf.DeleteBuffer(meta_graph)
+            tf.DeleteSessionOptions(settings)
+
+    def run(
+        self, feeds: tensors.Tensors, fetches: tuple[str, ...], timeout_seconds: float | None = None
+    ) -> list[np.ndarray]:
+        """The values of `fetches`. Nothing is cast, and only ops object to a shape."""
+        if self._session is None:
+            raise ServingError(StatusCode.UNAVAILABLE, "The model has been unloaded.")
+        tf = self._tf
+        inputs, outputs = (c_void_p * len(feeds))(), (c_void_p * len(fetches))()
+        # Whole milliseconds, and at least one: zero would mean no limit.
+        options = _run_options(0 if timeout_seconds is None else max(1, int(timeout_seconds * 1e3)))
+        try:
+            for position, array in enumerate(feeds.values()):
+                inputs[position] = tf.AllocateTensor(1, (ctypes.c_int64 * 1)(0), 1, 0)
+                _write(inputs[position], array)
+            with _checked() as status:
+                tf.SessionRun(
+                    self._session, Buffer.of(options),
+                    self._find(tuple(feeds)), inputs, len(inputs),
+                    self._find(fetches), outputs, len(outputs),
+                    None, 0, None, status,
+                )  # fmt: skip
+            return [_read(output) for output in outputs]
+        finally:
+            for tensor in (*inputs, *outputs):
+                tf.DeleteTensor(tensor)
+
+    def _find(self, names: tuple[str, ...]) -> "ctypes.Array[Output]":
+        if names not in self._endpoints:
+            self._endpoints[names] = (Output * len(names))(*map(self._endpoint, names))
+        return self._endpoints[names]
+
+    def _endpoint(self, name: str) -> Output:
+        node, _, index = name.partition(":")
+        operation = self._tf.GraphOperationByName(self._graph, node.encode())
+        if not operation:
+            raise not_found(f"Tensor {name!r} of the signature was not found in the graph.")
+        return Output(operation, int(index or 0))
+
+    def close(self) -> None:
+        session, graph, self._session, self._graph = self._session, self._graph, None, None
+        if session:
+            with _checked() as status:
+                self._tf.CloseSession(session, status)
+                self._tf.DeleteSession(session, status)
+        self._tf.DeleteGraph(graph)
+
+
+@contextmanager
+def _checked() -> Iterator[int]:
+    """A `TF_Status`, raised afterwards unless it is OK."""
+    tf = library()
+    status = tf.NewStatus()
+    try:
+        yield status
+        if code := tf.GetCode(status):
+            raise ServingError(status_code(code), tf.Message(status).decode(errors="replace"))
+    finally:
+        tf.DeleteStatus(status)
+
+
+@lru_cache(maxsize=256)
+def _run_options(timeout_ms: int) -> bytes:
+    return bytes(_RunOptions(timeout_in_ms=timeout_ms).SerializeToString())
+
+
+def _write(tensor: int, array: np.ndarray) -> None:
+    proto = protos.TensorProto()
+    tensors.fill_proto(proto, array, as_content=True)
+    serialized = proto.SerializeToString()
+    with _checked() as status:
+        library().TensorFromProto(Buffer.of(serialized), tensor, status)
+
+
+def _read(tensor: int) -> np.ndarray:
+    tf = library()
+    dtype = tensors.numpy_type(number := tf.TensorType(tensor))
+    if dtype is None:
+        message = f"An output has the type {tensors.type_name(number)}, which cannot be sent."
+        raise ServingError(StatusCode.UNIMPLEMENTED, message)
+    shape = [tf.Dim(tensor, axis) for axis in range(tf.NumDims(tensor))]
+    size, data = math.prod(shape), tf.TensorData(tensor)
+    if not size:
+        return np.empty(shape, dtype)
+    if dtype.hasobject:
+        return tensors.strings(_read_strings(data, size)).reshape(shape)
+    return np.frombuffer(ctypes.string_at(data, size * dtype.itemsize), dtype).reshape(shape)
+
+
+def _read_strings(data: int, count: int) -> Sequence[bytes]:
+    """Equal cells hold equal strings, so a column of labels costs a call per label, not per row."""
+    tf = library()
+    cells = np.frombuffer(ctypes.string_at(data, count * STRING_BYTES), f"V{STRING_BYTES}").tolist()
+    addresses = dict(zip(cells, range(data, data + count * STRING_BYTES, STRING_BYTES), strict=True))
+    texts = {
+        cell: ctypes.string_at(tf.StringGetDataPointer(address), tf.StringGetSize(address))
+        for cell, address in addresses.items()
+    }
+    return [texts[cell] for cell in cells]
