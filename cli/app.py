@@ -13,7 +13,7 @@ from reviewflow.errors import ReviewflowError
 COMMANDS = {
     "Train": ("demo", "check", "run", "tune", "init", "setup"),
     "Use": ("serve", "predict", "evaluate"),
-    "Operate": ("status", "report", "schedule", "rollback", "promote", "accept"),
+    "Operate": ("status", "report", "schedule", "rollback", "promote", "accept", "purge"),
 }
 
 

@@ -14,6 +14,9 @@ Data = Annotated[
 WorkspaceFolder = Annotated[
     Path, typer.Option("--workspace", metavar="DIR", help="Where models and history are kept.")
 ]
+Model = Annotated[
+    str | None, typer.Option("--model", metavar="NAME", help="Which model, if there are several.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Text = Annotated[
     list[str] | None,

@@ -25,6 +25,7 @@ _HOMES = {
     "predict": "pipeline.predict",
     "predict_file": "pipeline.predict",
     "promote": "pipeline.operations",
+    "purge": "pipeline.purge",
     "rollback": "pipeline.operations",
     "run": "pipeline.run",
     "serve": "pipeline.serve",

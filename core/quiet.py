@@ -5,17 +5,29 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TextIO
 
 _STDERR = 2
+
+
+@contextmanager
+def terminal_stream() -> Iterator[TextIO]:
+    """Standard error as it is now, which stays put when `chatter_to` moves the descriptor."""
+    sys.stderr.flush()
+    if sys.stderr is not sys.__stderr__:
+        yield sys.stderr
+        return
+    with os.fdopen(os.dup(_STDERR), "w", 1, sys.stderr.encoding, "backslashreplace") as stream:
+        yield stream
 
 
 @contextmanager
 def chatter_to(log: Path | None) -> Iterator[None]:
     """Send logging, warnings and native code's standard error to `log`, or nowhere.
 
-    `sys.stderr` still reaches the terminal, so progress and errors can be shown meanwhile.
+    To show progress meanwhile, take a `terminal_stream` beforehand.
     """
     if log:
         log.parent.mkdir(parents=True, exist_ok=True)
@@ -24,15 +36,10 @@ def chatter_to(log: Path | None) -> Iterator[None]:
             (log or Path(os.devnull)).open("a", buffering=1, encoding="utf-8", errors="replace")
         )
         sys.stderr.flush()
-        terminal = os.dup(_STDERR)
-        stack.callback(os.close, terminal)
-        if sys.stderr is sys.__stderr__:
-            stream = os.fdopen(
-                terminal, "w", 1, sys.stderr.encoding, "backslashreplace", closefd=False
-            )
-            stack.enter_context(redirect_stderr(stack.enter_context(stream)))
+        original = os.dup(_STDERR)
+        stack.callback(os.close, original)
         os.dup2(file.fileno(), _STDERR)
-        stack.callback(os.dup2, terminal, _STDERR)
+        stack.callback(os.dup2, original, _STDERR)
 
         # With a handler on the root logger, absl and TensorFlow add none of their own.
         handler = logging.StreamHandler(file)

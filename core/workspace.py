@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reviewflow.errors import InputError
+from reviewflow.features import DEFAULT_MODEL_NAME
 
 FORMAT_VERSION = 1
 DEFAULT_WORKSPACE = Path("workspace")
+SPAN_SUMMARY_FILE = "summary.json"
 
 StrPath = str | os.PathLike[str]
 
@@ -41,18 +43,33 @@ class Workspace:
         return workspace
 
     @classmethod
-    def create(cls, root: StrPath) -> "Workspace":
-        """The workspace at `root`, made first if need be."""
+    def create(cls, root: StrPath, metadata_url: str | None = None) -> "Workspace":
+        """The workspace at `root`, made first if need be. Its database is chosen once, here."""
         workspace = cls(Path(root).resolve())
         if not workspace.marker.is_file():
+            if taken := [path.name for path in workspace._own_folders() if path.exists()]:
+                raise InputError(
+                    f"{root} is not a workspace, and already holds {', '.join(taken)}. "
+                    "Name a new folder with --workspace."
+                )
             try:
                 workspace.root.mkdir(parents=True, exist_ok=True)
                 draft = workspace.marker.with_suffix(f".{os.getpid()}.tmp")
-                draft.write_text(json.dumps({"format": FORMAT_VERSION}), encoding="utf-8")
+                facts = {"format": FORMAT_VERSION, "metadata_url": metadata_url}
+                draft.write_text(json.dumps(facts), encoding="utf-8")
             except OSError as error:
                 raise InputError(f"Cannot make a workspace at {root}: {error.strerror}.") from None
             draft.replace(workspace.marker)
+        if metadata_url and metadata_url != cls.open(root).metadata_url:
+            raise InputError(
+                f"The workspace at {root} keeps its history in "
+                f"{workspace.metadata_url or 'SQLite'}. Use a new workspace for {metadata_url}."
+            )
         return cls.open(root)
+
+    @property
+    def metadata_url(self) -> str | None:
+        return json.loads(self.marker.read_text(encoding="utf-8")).get("metadata_url")
 
     @property
     def marker(self) -> Path:
@@ -91,6 +108,17 @@ class Workspace:
     @property
     def lock(self) -> Path:
         return self.root / "workspace.lock"
+
+    def _own_folders(self) -> list[Path]:
+        """Where old files get deleted, so they must not be the user's own."""
+        return [self.pipeline_root, self.spans, self.reports, self.logs]
+
+    def choose_model(self, name: str | None) -> str:
+        """`name`, or else the workspace's one model."""
+        names = self.model_names() or sorted(p.name for p in self.pipeline_root.glob("*/"))
+        if name is None and len(names) > 1 and DEFAULT_MODEL_NAME not in names:
+            raise InputError(f"Choose a model with --model: {', '.join(names)}.")
+        return name or (names[0] if len(names) == 1 else DEFAULT_MODEL_NAME)
 
     def model_names(self) -> list[str]:
         folders = self.serving.iterdir() if self.serving.is_dir() else ()

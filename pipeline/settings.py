@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_args
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from reviewflow.components.evaluator.settings import GateSettings
 from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
@@ -45,7 +46,20 @@ class RetentionSettings(Section):
 
 class MetadataSettings(Section):
     url: str | None = None
-    """`mysql://USER@HOST:PORT/DATABASE` or `postgresql://...`. Unset, SQLite in the workspace."""
+    """`mysql://USER@HOST:PORT/DATABASE` or `postgresql://...`, chosen when a workspace is made.
+    Unset, SQLite. A password goes in the environment, as REVIEWFLOW_METADATA_PASSWORD."""
+
+    @field_validator("url")
+    @classmethod
+    def _names_a_database(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if parts.password:
+            raise ValueError("settings are stored, so set REVIEWFLOW_METADATA_PASSWORD instead.")
+        if parts.scheme not in ("mysql", "postgresql") or not parts.hostname or not parts.path[1:]:
+            raise ValueError("it must be mysql://USER@HOST:PORT/DATABASE or postgresql://...")
+        return url
 
 
 class BeamSettings(Section):

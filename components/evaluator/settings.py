@@ -7,6 +7,11 @@ from pydantic import Field
 from reviewflow.section import Section
 
 Metric = Literal["accuracy", "macro_f1", "balanced_accuracy"]
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "macro_f1": "macro F1",
+    "balanced_accuracy": "balanced accuracy",
+}
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -20,7 +25,7 @@ class GateSettings(Section):
     min_recall: dict[str, Share] = Field(default_factory=dict)
     """Floors by class, such as `{urgent = 0.8}`."""
     tolerance: Share = 0.01
-    """How far below the live model, and below the best level since, the metric may fall."""
+    """How far below the live model, and below the best of its predecessors, the metric may fall."""
     slice_tolerance: Share = 0.15
     """How far a class's recall, or a slice's accuracy, may fall below the live model's."""
     confidence: float = Field(default=0.95, gt=0.5, lt=1)
@@ -28,4 +33,17 @@ class GateSettings(Section):
     slices: list[str] = Field(default_factory=list)
     """Columns on each of whose values the model is also judged."""
     max_empty_share: Share = 0.2
-    """Refuse data in which more than this share of the texts are empty."""
+    """Refuse data in which more than this share of the training texts are empty."""
+
+
+class GateContext(Section):
+    """What has happened since the live model was judged."""
+
+    changed_spans: list[str] = Field(default_factory=list)
+    """Spans that were edited or removed."""
+    vouched: bool = False
+    """The user has accepted data that was set aside."""
+    shortfall: float = 0.0
+    """How far the live model is below the best of its predecessors."""
+    warm_start: bool = False
+    """The candidate started from the live model's weights."""

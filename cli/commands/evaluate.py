@@ -1,0 +1,51 @@
+from typing import Annotated
+
+import typer
+
+from reviewflow.cli import options
+from reviewflow.cli.output import show, show_json, show_table
+from reviewflow.workspace import DEFAULT_WORKSPACE
+
+
+def command(
+    data: options.Data,
+    version: Annotated[
+        int | None, typer.Option("--version", metavar="N", help="By default the live one.")
+    ] = None,
+    text: options.Text = None,
+    label: options.Label = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    model: options.Model = None,
+    workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score the live model on labelled data."""
+    from reviewflow.cli.display import showing_progress
+    from reviewflow.pipeline.evaluate import evaluate
+
+    settings = options.settings_from(config, assignments, text=text, label=label)
+    with showing_progress():
+        found = evaluate(data, workspace=workspace, model=model, version=version, settings=settings)
+    if as_json:
+        show_json(found)
+        return
+    low, high = found.accuracy_interval
+    show(
+        f"Version {found.version} on {found.rows.kept:,} rows "
+        f"(text from {found.text_column!r}, label from {found.label_column!r})\n"
+        f"Accuracy {found.accuracy:.2%} (95% interval {low:.2%} to {high:.2%}), "
+        f"macro F1 {found.macro_f1:.2%}, balanced accuracy {found.balanced_accuracy:.2%}, "
+        f"calibration error {found.calibration_error:.2%}\n"
+    )
+    show_table(
+        ["class", "rows", "precision", "recall"],
+        [
+            [name, f"{of.rows:,}", f"{of.precision:.1%}", f"{of.recall:.1%}"]
+            for name, of in found.classes.items()
+        ],
+    )
+    for name, rows in found.unseen_labels.items():
+        show(f"The model has never seen the label {name!r}: its {rows:,} rows count as mistakes.")
+    for skip in found.skips:
+        show(f"Skipped {skip.count:,} rows ({skip.reason}), first {skip.file}, row {skip.row}.")

@@ -1,0 +1,13 @@
+from reviewflow.cli import options
+from reviewflow.cli.output import show, show_json
+from reviewflow.workspace import DEFAULT_WORKSPACE
+
+
+def command(
+    workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE, as_json: options.AsJson = False
+) -> None:
+    """Erase the workspace's copies of your texts, and its reports. Models and history stay."""
+    from reviewflow.pipeline.purge import purge
+
+    purged = purge(workspace=workspace)
+    show_json(purged) if as_json else show(f"Erased {purged.freed_bytes / 1e6:,.1f} MB.")

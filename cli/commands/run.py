@@ -1,0 +1,43 @@
+from typing import Annotated
+
+import typer
+
+from reviewflow.cli import options
+from reviewflow.cli.summaries import conclude_run
+from reviewflow.workspace import DEFAULT_WORKSPACE
+
+
+def command(
+    data: options.Data,
+    text: options.Text = None,
+    label: options.Label = None,
+    eval_data: options.Eval = None,
+    unlabelled: options.Unlabelled = None,
+    preset: options.Preset = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    slices: options.Slices = None,
+    group: options.Group = None,
+    no_push: Annotated[
+        bool, typer.Option("--no-push", help="Hold a blessed model until `promote`.")
+    ] = False,
+    workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: options.AsJson = False,
+) -> None:
+    """Train on labelled texts, and put the model live if it passes the gate."""
+    from reviewflow.cli.display import showing_progress
+    from reviewflow.pipeline.run import run
+
+    settings = options.settings_from(
+        config, assignments, preset=preset, text=text, label=label, slices=slices, group=group
+    )
+    with showing_progress():
+        result = run(
+            data,
+            workspace=workspace,
+            settings=settings,
+            eval_data=eval_data or (),
+            unlabelled=unlabelled or (),
+            push=not no_push,
+        )
+    conclude_run(result, as_json)

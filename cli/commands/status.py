@@ -1,0 +1,108 @@
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reviewflow.cli import options
+from reviewflow.cli.output import show, show_json, show_table
+from reviewflow.errors import InputError
+from reviewflow.workspace import DEFAULT_WORKSPACE
+
+if TYPE_CHECKING:
+    from reviewflow.pipeline.status import Lineage, Status
+
+_RECENT = 10
+
+
+def command(
+    version: Annotated[
+        int | None, typer.Option("--version", metavar="N", help="One version's lineage in full.")
+    ] = None,
+    model: options.Model = None,
+    workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show the live version, past runs, and the data each model came from."""
+    from reviewflow.pipeline.status import status
+
+    found = status(workspace=workspace, model=model)
+    if version is None:
+        show_json(found) if as_json else _show_overview(found)
+        return
+    lineage = next((one for one in found.versions if one.version == version), None)
+    if lineage is None:
+        raise InputError(f"Model {found.name!r} never had a version {version}.")
+    show_json(lineage) if as_json else _show_lineage(lineage)
+
+
+def _when(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
+
+
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+def _data(files: dict[str, str]) -> str:
+    if not files:
+        return ""
+    path, digest = list(files.items())[-1]
+    return f"{path.rpartition('/')[2]} ({digest[:12]})" + f" and {len(files) - 1} more" * (
+        len(files) > 1
+    )
+
+
+def _show_overview(found: "Status") -> None:
+    live = f"version {found.live_version} is live" if found.live_version else "nothing is live"
+    show(f"Model {found.name}: {live}." + " The workspace is in use." * found.busy)
+    if found.versions:
+        show("")
+        show_table(
+            ["version", "when", "by", "run", "accuracy", "data"],
+            [
+                [
+                    str(v.version),
+                    _when(v.at),
+                    v.action,
+                    str(v.run),
+                    _percent(v.accuracy),
+                    _data(v.files),
+                ]
+                for v in found.versions
+                if v.kept
+            ],
+        )
+    if found.runs:
+        show("")
+        show_table(
+            ["run", "started", "outcome", "rows", "accuracy", "why"],
+            [
+                [
+                    *(str(run.id), _when(run.started), run.outcome, f"{run.rows.kept:,}"),
+                    _percent(run.accuracy),
+                    f"version {run.version}" if run.version else "".join(run.reasons[:1]),
+                ]
+                for run in found.runs[-_RECENT:]
+            ],
+        )
+    if len(found.runs) > _RECENT:
+        show(f"--json also lists the {len(found.runs) - _RECENT} earlier runs.")
+    for aside in found.set_aside:
+        show(f"\nSet aside {aside.span}: {aside.reason}\n  {aside.advice}")
+
+
+def _show_lineage(lineage: "Lineage") -> None:
+    import json
+
+    show(
+        f"Version {lineage.version}: {lineage.action} of run {lineage.run}, {_when(lineage.at)}\n"
+        f"Code: {lineage.code_version}\nAccuracy: {_percent(lineage.accuracy)}"
+    )
+    if scores := lineage.metrics:
+        show(f"Macro F1: {scores.macro_f1:.1%}\nBalanced accuracy: {scores.balanced_accuracy:.1%}")
+    show("\nData (SHA-256):")
+    for path, digest in lineage.files.items():
+        show(f"  {digest}  {path}")
+    show("\nSettings:")
+    for section, values in lineage.settings.items():
+        show(f"  {section}: {json.dumps(values, ensure_ascii=False)}")

@@ -1,0 +1,147 @@
+"""Scores exports on Beam, and has TFMA compute their metrics by slice."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import apache_beam as beam
+import pandas as pd
+import pyarrow as pa
+import tensorflow_model_analysis as tfma
+from tensorflow_model_analysis.proto import config_pb2
+
+from reviewflow.components.evaluator.metrics import scores_from_counts
+from reviewflow.components.evaluator.slices import LENGTH_BANDS, slice_title
+from reviewflow.components.evaluator.verdict import (
+    CURRENT,
+    LIVE_PREDICTED,
+    LIVE_SCORE,
+    PREDICTED,
+    Scores,
+    SliceScores,
+)
+from reviewflow.components.examples import read_batches, write_batch
+from reviewflow.components.statistics.statistics_gen import as_features
+from reviewflow.features import LABEL, LENGTH, PROBABILITIES, SCORE, TEXT
+from reviewflow.serving.classifier import Classifier
+
+CANDIDATE, BASELINE = "candidate", "baseline"
+# Columns that hold each row's slice, for TFMA alone.
+BY = "by:"
+
+_ANSWERS = {CANDIDATE: PREDICTED, BASELINE: LIVE_PREDICTED}
+_WEIGHT = "weight"
+
+
+class Score(beam.DoFn):
+    """Adds each model's answers to a file of rows, through the export that will be served."""
+
+    def __init__(self, candidate: Path, live: Path | None, folder: str) -> None:
+        self._exports, self._folder = (candidate, live), folder
+
+    def setup(self) -> None:
+        self._models = [Classifier(export) for export in self._exports if export]
+
+    def teardown(self) -> None:
+        for model in self._models:
+            model.close()
+
+    def process(self, path: str) -> Iterator[pa.RecordBatch]:
+        rows = pa.Table.from_batches(read_batches([path]))
+        ours, *theirs = (model.predict(rows[TEXT].to_pylist()) for model in self._models)
+        answers = {
+            PREDICTED: ours.labels,
+            SCORE: ours.scores,
+            PROBABILITIES: list(ours.probabilities),
+        }
+        for live in theirs:
+            answers |= {LIVE_PREDICTED: live.labels, LIVE_SCORE: live.scores}
+        for name, values in answers.items():
+            rows = rows.append_column(name, pa.array(values))
+        write_batch(rows, self._folder, Path(path).stem)
+        yield from _weighted_cells(rows.filter(rows[CURRENT]))
+
+
+def _weighted_cells(rows: pa.Table) -> Iterator[pa.RecordBatch]:
+    """Rows that TFMA can't tell apart, as one weighted row: its cost is per row."""
+    names = [n for n in rows.column_names if n in (LABEL, *_ANSWERS.values()) or n.startswith(BY)]
+    cells = rows.group_by(names).aggregate([([], "count_all")])
+    if cells:
+        columns = {name: cells[name].combine_chunks() for name in names}
+        weights = cells["count_all"].combine_chunks().cast(pa.float32())
+        yield as_features(columns | {_WEIGHT: weights})
+
+
+@beam.ptransform_fn
+def Analyse(
+    cells: beam.PCollection, slices: Sequence[str], with_baseline: bool, folder: str
+) -> Any:
+    """Writes TFMA's standard output to `folder`."""
+    config = _eval_config(slices, with_baseline)
+    return cells | tfma.ExtractEvaluateAndWriteResults(eval_config=config, output_path=folder)
+
+
+def _eval_config(slices: Sequence[str], with_baseline: bool) -> config_pb2.EvalConfig:
+    """Accuracy by label is recall, and by answer it is precision."""
+    models = [CANDIDATE, BASELINE] if with_baseline else [CANDIDATE]
+    keys = [LABEL, *(_ANSWERS[model] for model in models), *(BY + name for name in slices)]
+    return config_pb2.EvalConfig(
+        model_specs=[
+            config_pb2.ModelSpec(
+                name=model,
+                is_baseline=model == BASELINE,
+                label_key=LABEL,
+                prediction_key=_ANSWERS[model],
+                example_weight_key=_WEIGHT,
+            )
+            for model in models
+        ],
+        metrics_specs=[
+            config_pb2.MetricsSpec(
+                metrics=[
+                    config_pb2.MetricConfig(class_name="ExactMatch", config='"name": "accuracy"'),
+                    config_pb2.MetricConfig(class_name="ExampleCount", config='"name": "rows"'),
+                ],
+                example_weights=config_pb2.ExampleWeightOptions(weighted=True),
+            )
+        ],
+        slicing_specs=[config_pb2.SlicingSpec()]
+        + [config_pb2.SlicingSpec(feature_keys=[key]) for key in keys],
+    )
+
+
+def read_scores(folder: str, model: str = CANDIDATE) -> Scores:
+    """One model's scores, from the metrics that TFMA wrote to `folder`."""
+    found: dict[str, dict[str, SliceScores]] = defaultdict(dict)
+    for metrics in tfma.load_metrics(folder):
+        values = {
+            entry.key.name: entry.value.double_value.value
+            for entry in metrics.metric_keys_and_values
+            if not entry.key.is_diff and (entry.key.model_name or CANDIDATE) == model
+        }
+        for key in metrics.slice_key.single_slice_keys:
+            found[key.column][key.bytes_value.decode()] = SliceScores(
+                rows=round(values["rows"]), accuracy=values["accuracy"]
+            )
+    scores = scores_from_counts(
+        hits={name: round(s.accuracy * s.rows) for name, s in found[LABEL].items()},
+        actual={name: s.rows for name, s in found[LABEL].items()},
+        answered={name: s.rows for name, s in found[_ANSWERS[model]].items()},
+    )
+    for column in sorted(name.removeprefix(BY) for name in found if name.startswith(BY)):
+        values_found = found[BY + column]
+        order = LENGTH_BANDS if column == LENGTH else sorted(values_found)
+        scores.slices[slice_title(column)] = {
+            v: values_found[v] for v in order if v in values_found
+        }
+    return scores
+
+
+def write_for_scoring(rows: pd.DataFrame, slices: dict[str, pd.Series], folder: str) -> None:
+    table = pa.Table.from_pandas(rows, preserve_index=False).replace_schema_metadata()
+    for name, values in slices.items():
+        table = table.append_column(BY + name, pa.array(values, pa.string()))
+    rows_per_file = max(1, len(table) * (4 << 20) // table.nbytes)
+    for number, start in enumerate(range(0, len(table), rows_per_file)):
+        write_batch(table.slice(start, rows_per_file), folder, f"{number:06}")

@@ -1,0 +1,1 @@
+"""ExampleGen: spans of rows in, an Examples artifact out."""

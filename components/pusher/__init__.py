@@ -1,0 +1,1 @@
+"""The Pusher, and the version folders that it publishes."""

@@ -1,0 +1,1 @@
+"""Statistics, the schema, anomalies and drift, on TFDV."""

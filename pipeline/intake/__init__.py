@@ -1,0 +1,1 @@
+"""From what the user named to staged spans that may be trained on."""

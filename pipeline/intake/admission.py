@@ -1,0 +1,155 @@
+"""Decides which spans a run trains on, and reads those that were not read before."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from reviewflow import progress
+from reviewflow.corpus.summary import ReadSummary
+from reviewflow.errors import DataError
+from reviewflow.pipeline.fingerprints import code_version, digest_of, settings_digest
+from reviewflow.pipeline.history import History
+from reviewflow.pipeline.intake.discovery import find_spans, is_unchanged, outright_span
+from reviewflow.pipeline.intake.settling import has_settled
+from reviewflow.pipeline.live import Version
+from reviewflow.pipeline.records import Run, Span
+from reviewflow.pipeline.settings import Settings
+from reviewflow.quiet import chatter_to
+from reviewflow.workspace import SPAN_SUMMARY_FILE
+
+if TYPE_CHECKING:
+    from reviewflow.pipeline.intake.screening import Screen
+
+Part = Literal["train", "test", "unsup"]
+_PREFIXES = {"test": "--eval ", "unsup": "--unlabelled "}
+
+
+class _StillChanging(DataError):
+    pass
+
+
+class Intake:
+    """With nothing new, this only lists files: nothing is read, and nothing heavy is imported."""
+
+    def __init__(
+        self, history: History, settings: Settings, last: Run | None, live: Version | None
+    ) -> None:
+        self._workspace, self._settings, self._live = history.workspace, settings, live
+        self._last = last
+        self._before = last.spans if last else []
+        self._live_spans = live.run.spans_that_are("used") if live and live.run else []
+        self._accepted = {accepted.digest for accepted in history.acceptances(settings.name)}
+        labels = settings.labels.model_copy(update={"positive": None})
+        self._reading = digest_of(
+            settings_digest(settings.data, labels, settings.split), settings.gate.slices
+        )
+
+    def spans(self, paths: Sequence[Path]) -> list[Span]:
+        """Each span with its state, oldest first.
+
+        Where an edited span is waiting or set aside, its last good content is listed too.
+        """
+        room = self._settings.spans.window or float("inf")
+        decided: list[Span] = []
+        for span in reversed(find_spans(paths, self._before, self._workspace.root)):
+            span.reading, span.accepted = self._reading, span.digest in self._accepted
+            if span.folder and room <= 0:
+                decided.append(span.model_copy(update={"state": "outside_window"}))
+                continue
+            decided.append(self._admit(span) if span.folder else self._read(span, "train"))
+            if decided[-1].state != "used" and (earlier := self._last_good(span)):
+                decided.append(earlier)
+            room -= decided[-1].state == "used"
+        if not any(span.state == "waiting" or span.summary for span in decided):
+            raise DataError(decided[0].reason)
+        return decided[::-1]
+
+    def extra(self, paths: Sequence[Path], part: Part) -> Span | None:
+        """The rows of --eval or --unlabelled."""
+        if not paths:
+            return None
+        known = filter(None, [self._last.eval_span, self._last.unlabelled] if self._last else [])
+        return self._read(outright_span(paths, list(known), _PREFIXES[part]), part)
+
+    def _admit(self, span: Span) -> Span:
+        earlier = next(
+            (
+                seen
+                for seen in (*self._live_spans, *self._before)
+                if (seen.digest, seen.reading) == (span.digest, span.reading)
+                and seen.state in ("used", "set_aside")
+            ),
+            None,
+        )
+        if earlier and earlier.state == "set_aside" and earlier.summary and not span.accepted:
+            return _set_aside(span, earlier.reason).model_copy(update={"summary": earlier.summary})
+        paths = [*map(Path, span.files)]
+        try:
+            if not earlier and not has_settled(paths, self._settings.spans.settle_seconds):
+                raise _StillChanging
+            span = self._read(span, "train")
+        except _StillChanging:
+            return span.model_copy(update={"state": "waiting", "stamp": ""})
+        except DataError as error:
+            if not self._live:
+                raise
+            return _set_aside(span, str(error))
+        if earlier or span.accepted or not self._live or not span.summary:
+            return span
+        progress.report("Read", f"checking {span.name}")
+        with chatter_to(None):
+            objection = self._screen.objection(self._folder(span), span.summary.rows.kept)
+        return _set_aside(span, objection) if objection else span
+
+    @cached_property
+    def _screen(self) -> "Screen":
+        from reviewflow.pipeline.intake.screening import Screen
+
+        assert self._live
+        return Screen(self._live, self._settings.gate.max_empty_share)
+
+    def _last_good(self, span: Span) -> Span | None:
+        for earlier in self._before:
+            same = (earlier.name, earlier.reading) == (span.name, span.reading)
+            if same and earlier.state == "used" and self._folder(earlier).is_dir():
+                return earlier
+        return None
+
+    def _folder(self, span: Span) -> Path:
+        return self._workspace.spans / str(span.staged)
+
+    def _read(self, span: Span, part: Part) -> Span:
+        names = [Path(path).name for path in span.files]
+        span.staged = digest_of(span.digest, names, part, self._reading, code_version())[:32]
+        folder = self._folder(span)
+        if not folder.is_dir():
+            self._stage(span, part, folder)
+        span.summary = ReadSummary.model_validate_json((folder / SPAN_SUMMARY_FILE).read_bytes())
+        if not span.summary.rows.kept:
+            raise DataError(f"{span.name} has no rows.")
+        return span
+
+    def _stage(self, span: Span, part: Part, folder: Path) -> None:
+        from reviewflow.components.example_gen.staging import staging
+        from reviewflow.corpus.reader import read_corpus
+
+        progress.report("Read", span.name)
+        settings, labelled = self._settings, part != "unsup"
+        slices = settings.gate.slices if labelled else []
+        group = settings.split.group if part == "train" else None
+        corpus = read_corpus(
+            list(span.files),
+            settings.data,
+            settings.labels,
+            labelled=labelled,
+            columns=list(dict.fromkeys([*slices, *filter(None, [group])])),
+            part=part,
+        )
+        with staging(corpus, folder, slices=slices, group=group):
+            if not is_unchanged(span):
+                raise _StillChanging(f"{span.name} changed while it was being read. Run again.")
+
+
+def _set_aside(span: Span, reason: str) -> Span:
+    return span.model_copy(update={"state": "set_aside", "reason": reason, "staged": None})

@@ -1,0 +1,55 @@
+"""One process at a time changes a workspace, and first tidies what a crash left."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from reviewflow.components.pusher.release import Release
+from reviewflow.errors import WorkspaceBusyError
+from reviewflow.pipeline.history import History
+from reviewflow.pipeline.records import Run
+from reviewflow.workspace import Workspace
+
+# Long enough to outlast the moment for which `is_busy` holds the lock.
+_PATIENCE_SECONDS = 0.3
+
+
+@contextmanager
+def exclusive(workspace: Workspace) -> Iterator[History]:
+    """The history, under a lock that dies with its process. Raises WorkspaceBusyError."""
+    lock = FileLock(workspace.lock)
+    try:
+        lock.acquire(timeout=_PATIENCE_SECONDS)
+    except Timeout:
+        raise WorkspaceBusyError(
+            f"Another reviewflow process is using {workspace.root}. Try again when it has ended; "
+            "`reviewflow status` works meanwhile."
+        ) from None
+    try:
+        history = History(workspace)
+        for name in workspace.model_names():
+            history.save_releases(name)
+        for run in history.runs():
+            if run.outcome == "running" and not run.stepwise:
+                history.save_run(abandoned(run, history.releases(run.name)))
+        yield history
+    finally:
+        lock.release()
+
+
+def is_busy(workspace: Workspace) -> bool:
+    try:
+        with FileLock(workspace.lock, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def abandoned(run: Run, releases: list[Release]) -> Run:
+    """How a run stands whose process ended without saying."""
+    for release in releases:
+        if release.run == run.id and release.action == "push":
+            return run.model_copy(update={"outcome": "pushed", "version": release.version})
+    reason = "The run was stopped. The next one goes on from the last finished component."
+    return run.model_copy(update={"outcome": "interrupted", "reasons": [reason]})

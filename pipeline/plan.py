@@ -1,0 +1,109 @@
+"""Everything that the TFX graph of one run is built from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reviewflow.components.evaluator.settings import GateContext
+from reviewflow.components.example_gen.assignment import ExampleSources, StagedSpan
+from reviewflow.components.pusher.release import Release
+from reviewflow.pipeline.fingerprints import digest_of, named_files
+from reviewflow.pipeline.history import History
+from reviewflow.pipeline.live import Version, load_version, new_release
+from reviewflow.pipeline.preflight import example_sources, staged_span
+from reviewflow.pipeline.records import Run, Span
+from reviewflow.pipeline.settings import Settings
+from reviewflow.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    code_version: str
+    """TFX keys its cache on names, not contents. This stands for the code and any named files."""
+    pipeline_root: str
+    destination: Path
+    sources: ExampleSources
+    span: int
+    classes: list[str]
+    positive_label: str | None
+    tuning: bool
+    drift: tuple[list[StagedSpan], list[StagedSpan]] | None
+    """Earlier and newer spans."""
+    live_export: Path | None
+    live_evaluation: Path | None
+    base_model: Path | None
+    gate_context: GateContext
+    release: Release | None
+    """None to hold the model back."""
+
+
+def plan_for(history: History, run: Run) -> Plan:
+    """The plan of a run that has begun."""
+    workspace, settings = history.workspace, Settings.model_validate(run.settings)
+    live = load_version(history, run.name, run.live_version)
+    base_model = None
+    if settings.training.warm_start and live and live.run:
+        base_model = history.artifact(live.run, "Trainer/model")
+    return Plan(
+        settings=settings,
+        code_version=digest_of(run.code_version, *named_files(settings.model)),
+        pipeline_root=str(workspace.pipeline_root / run.name),
+        destination=workspace.serving / run.name,
+        sources=example_sources(workspace, run, settings),
+        span=len(run.spans_that_are("used") + run.spans_that_are("outside_window")),
+        classes=run.classes,
+        positive_label=run.positive_label,
+        tuning=run.tuning,
+        drift=_drift_sides(workspace, run, live),
+        live_export=live.export if live else None,
+        live_evaluation=live.evaluation if live else None,
+        base_model=base_model,
+        gate_context=_gate_context(run, live, warm_start=base_model is not None),
+        release=new_release(history, run, "push", run.live_version) if run.push else None,
+    )
+
+
+def _live_spans(live: Version | None) -> list[Span]:
+    return live.run.spans_that_are("used") if live and live.run else []
+
+
+def _drift_sides(
+    workspace: Workspace, run: Run, live: Version | None
+) -> tuple[list[StagedSpan], list[StagedSpan]] | None:
+    """What is new since the live model against what it saw; at first, the newest span."""
+    used, seen = run.spans_that_are("used"), {span.digest for span in _live_spans(live)}
+    newer = [span for span in used if span.digest not in seen] if seen else used[-1:]
+    earlier = [span for span in used if span not in newer] or _live_spans(live)
+    sides = [[staged_span(workspace, span) for span in spans] for spans in (earlier, newer)]
+    before, after = ([span for span in side if span.folder.is_dir()] for side in sides)
+    return (before, after) if before and after else None
+
+
+def _gate_context(run: Run, live: Version | None, warm_start: bool) -> GateContext:
+    if not (live and live.run):
+        return GateContext()
+    seen = {span.digest for span in _live_spans(live)}
+    verdict = live.verdict
+    # Shortfalls add up only within one metric, and a promotion by hand sets a new level.
+    same_metric = live.run.settings["gate"]["metric"] == run.settings["gate"]["metric"]
+    return GateContext(
+        changed_spans=[
+            span.name
+            for span in [*_live_spans(live), *filter(None, [live.run.eval_span])]
+            if _was_changed(span, run)
+        ],
+        vouched=any(span.accepted and span.digest not in seen for span in run.spans),
+        shortfall=verdict.shortfall if verdict and verdict.blessed and same_metric else 0.0,
+        warm_start=warm_start,
+    )
+
+
+def _was_changed(old: Span, run: Run) -> bool:
+    """Edited, or removed from a folder that this run reads. Merely not naming it is neither."""
+    spans = [*run.spans, *filter(None, [run.eval_span])]
+    if any(span.digest == old.digest for span in spans):
+        return False
+    if old.folder:
+        return any(span.folder == old.folder for span in spans)
+    files = {path: digest for span in spans for path, digest in span.files.items()}
+    return any(files.get(path, digest) != digest for path, digest in old.files.items())

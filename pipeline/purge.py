@@ -1,0 +1,51 @@
+"""Erases the copies of users' raw text that a workspace holds."""
+
+import shutil
+
+import pandas as pd
+from pydantic import BaseModel
+
+from reviewflow.components.evaluator.verdict import SCORES_FILE
+from reviewflow.features import SLICE_PREFIX, TEXT
+from reviewflow.pipeline.locking import exclusive
+from reviewflow.pipeline.results import log_path, report_path
+from reviewflow.pipeline.retention import artifact_folders, discard, staged_folders
+from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
+
+# Models, and what holds no text. A model's vocabulary is words, not texts.
+_KEPT = ("Trainer", "InfraValidator", "Pusher", "SchemaGen", "DriftValidator")
+
+
+class Purged(BaseModel):
+    freed_bytes: int
+
+
+def purge(*, workspace: StrPath = DEFAULT_WORKSPACE) -> Purged:
+    """Remove staged rows, examples, downloads, reports and logs, and the texts of gate rows.
+
+    Models and history stay. The next run reads the data again.
+    """
+    opened = Workspace.open(workspace)
+    with exclusive(opened) as history:
+        before = _size(opened)
+        runs = history.runs()
+        for name in {run.name for run in runs}:
+            for folder in artifact_folders(history, name):
+                if (scores := folder / SCORES_FILE).is_file():
+                    rows = pd.read_parquet(scores)
+                    rows = rows.drop(columns=rows.filter(regex=f"^{SLICE_PREFIX}").columns)
+                    rows.assign(**{TEXT: None}).to_parquet(folder / "draft", index=False)
+                    (folder / "draft").replace(scores)
+                elif folder.exists() and folder.parent.parent.name not in _KEPT:
+                    discard(folder)
+        for folder in staged_folders(history):
+            discard(folder)
+        for run in runs:
+            report_path(opened, run.id).unlink(missing_ok=True)
+            log_path(opened, run.id).unlink(missing_ok=True)
+        shutil.rmtree(opened.downloads, ignore_errors=True)
+        return Purged(freed_bytes=max(before - _size(opened), 0))
+
+
+def _size(workspace: Workspace) -> int:
+    return sum(path.stat().st_size for path in workspace.root.rglob("*") if path.is_file())

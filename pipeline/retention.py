@@ -1,0 +1,87 @@
+"""Keeps a workspace's size bounded. Only what reviewflow wrote is ever removed."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from reviewflow.components.pusher.release import STAGING, Release
+from reviewflow.pipeline.history import History
+from reviewflow.pipeline.records import Run
+from reviewflow.pipeline.results import log_path, report_path
+from reviewflow.pipeline.settings import RetentionSettings
+from reviewflow.workspace import versions_in
+
+# What the gate, a warm start and `promote` need of a version's run.
+_NEEDED_BY_VERSIONS = ("Evaluator/evaluation", "Trainer/model", "InfraValidator/blessing")
+_DISCARDED = ".discarded"
+_STAGED_NAME = re.compile(r"[0-9a-f]{32}(\.draft|\.discarded)?")
+
+
+def prune(history: History, name: str, retention: RetentionSettings) -> None:
+    workspace, runs = history.workspace, history.runs(name)
+    released = _prune_versions(workspace.serving / name, retention.versions)
+    trained = [run for run in runs if run.classes]
+    held = [run.id for run in trained if run.outcome == "held"][-1:]
+
+    keep = {out.path for run in trained[-retention.runs :] for out in history.outputs(run).values()}
+    for run in (run for run in trained if run.id in (*released, *held)):
+        outputs = history.outputs(run)
+        keep |= {outputs[key].path for key in _NEEDED_BY_VERSIONS if key in outputs}
+    for folder in set(artifact_folders(history, name)) - keep:
+        discard(folder)
+
+    for run in runs[: -retention.reports]:
+        if run.id not in released:
+            report_path(workspace, run.id).unlink(missing_ok=True)
+            log_path(workspace, run.id).unlink(missing_ok=True)
+    _prune_spans(history)
+
+
+def discard(folder: Path) -> None:
+    """Renamed first, so that a crash leaves nothing half-deleted under a name in use."""
+    doomed = folder if folder.suffix == _DISCARDED else folder.with_name(folder.name + _DISCARDED)
+    if doomed != folder:
+        shutil.rmtree(doomed, ignore_errors=True)
+        folder.rename(doomed)
+    shutil.rmtree(doomed, ignore_errors=True)
+
+
+def artifact_folders(history: History, name: str) -> list[Path]:
+    """TFX's folders for outputs and scratch files, also those of a killed component."""
+    root = history.workspace.pipeline_root / name
+    context = history.store.get_context_by_type_and_name("pipeline", name)
+    executions = history.store.get_executions_by_context(context.id) if context else []
+    ids = {str(execution.id) for execution in executions}
+    outputs = [path for path in root.glob("*/*/*/") if path.name.removesuffix(_DISCARDED) in ids]
+    return [*outputs, *root.glob("*/.system/"), *root.glob(f"*/.system{_DISCARDED}/")]
+
+
+def staged_folders(history: History) -> list[Path]:
+    return [
+        path for path in history.workspace.spans.glob("*/") if _STAGED_NAME.fullmatch(path.name)
+    ]
+
+
+def _prune_versions(base: Path, count: int) -> set[int]:
+    """Gives the runs of the versions that stay."""
+    ours = {v: found for v in versions_in(base) if (found := Release.read(base / str(v)))}
+    keep = set(list(ours)[-count:])
+    keep |= {ours[max(ours)].previous or 0} if ours else set()
+    for version in set(ours) - keep:
+        discard(base / str(version))
+    for leftover in [*base.glob(f"[0-9]*{_DISCARDED}"), base / STAGING]:
+        shutil.rmtree(leftover, ignore_errors=True)
+    return {release.run for version, release in ours.items() if version in keep}
+
+
+def _prune_spans(history: History) -> None:
+    newest: dict[str, Run] = {run.name: run for run in history.runs()}
+    keep = {folder for run in newest.values() for folder in _staged_names(run)}
+    for folder in staged_folders(history):
+        if folder.name not in keep and folder.exists():
+            discard(folder)
+
+
+def _staged_names(run: Run) -> Iterable[str | None]:
+    return (span.staged for span in [*run.spans, run.eval_span, run.unlabelled] if span)

@@ -1,0 +1,206 @@
+"""The three stages of a run. `run` does them in one process, and an orchestrator in many."""
+
+import gc
+import logging
+import re
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reviewflow import progress
+from reviewflow.components.evaluator.verdict import Verdict
+from reviewflow.errors import ReviewflowError
+from reviewflow.pipeline.fingerprints import code_version, digest_of, settings_digest
+from reviewflow.pipeline.history import History
+from reviewflow.pipeline.intake.admission import Intake
+from reviewflow.pipeline.live import live_version
+from reviewflow.pipeline.locking import abandoned
+from reviewflow.pipeline.records import Run, now
+from reviewflow.pipeline.repeats import foregone
+from reviewflow.pipeline.results import RunOutcome, RunResult, log_path, result_of
+from reviewflow.pipeline.retention import prune
+from reviewflow.pipeline.settings import Settings
+from reviewflow.quiet import chatter_to
+
+_log = logging.getLogger(__name__)
+_FULL_DISK_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to train on, as files that exist."""
+
+    data: Sequence[Path]
+    settings: Settings
+    eval_data: Sequence[Path] = ()
+    unlabelled: Sequence[Path] = ()
+    push: bool = True
+    tuning: bool = False
+    stepwise: bool = False
+
+
+def begin(history: History, request: Request) -> Run | RunResult:
+    """Read and check the data, without TFX. Gives a recorded run, or a result if none is needed."""
+    started, settings = time.perf_counter(), request.settings
+    everything = history.runs()
+    earlier = [run for run in everything if run.name == settings.name]
+    live = live_version(history, settings.name)
+    intake = Intake(history, settings, earlier[-1] if earlier else None, live)
+    spans = intake.spans(request.data)
+    eval_span = intake.extra(request.eval_data, "test")
+    unlabelled = intake.extra(request.unlabelled, "unsup")
+
+    model_key = digest_of(
+        [span.digest for span in spans if span.state == "used"],
+        unlabelled and unlabelled.digest,
+        settings_digest(settings.data, settings.labels, settings.split),
+        settings_digest(settings.text, settings.model, settings.training),
+        settings.gate.metric,
+        request.tuning,
+    )
+    run = Run(
+        id=max((run.id for run in everything), default=0) + 1,
+        name=settings.name,
+        settings=settings.model_dump(mode="json"),
+        code_version=code_version(),
+        spans=spans,
+        eval_span=eval_span,
+        unlabelled=unlabelled,
+        push=request.push,
+        tuning=request.tuning,
+        stepwise=request.stepwise,
+        live_version=live.number if live else None,
+        model_key=model_key,
+        fingerprint=digest_of(
+            model_key, eval_span and eval_span.digest, settings.gate, code_version()
+        ),
+    )
+    if known := foregone(run, earlier, live, history):
+        outcome, reasons, like = known
+        if like is run:
+            return _conclude(history, run, "refused", reasons)
+        return result_of(history.workspace, run, outcome, reasons, like)
+
+    from reviewflow.pipeline.preflight import prepare
+
+    prepare(history.workspace, run, settings, live.classes if live else [])
+    for old in earlier:
+        if old.outcome == "running":
+            history.save_run(abandoned(old, history.releases(old.name)))
+    run.seconds["Read"] = round(time.perf_counter() - started, 3)
+    history.save_run(run)
+    progress.report("Read", _describe(run), finished=True)
+    return run
+
+
+def _describe(run: Run) -> str:
+    summary = next(span.summary for span in reversed(run.spans_that_are("used")) if span.summary)
+    return (
+        f"{run.rows.kept:,} rows, {len(run.classes)} classes; text from {summary.text_column!r}, "
+        f"label from {summary.label_column!r}"
+    )
+
+
+def execute(history: History, run: Run, only: Sequence[str] | None = None) -> None:
+    """Run the components in order under LocalDagRunner, or just those of `only`."""
+    compiled = load(history, run)
+
+    from reviewflow.pipeline.runners import node_names, run_node
+
+    for name in node_names(compiled):
+        if only is None or name in only:
+            with step(history, run, name):
+                run_node(compiled, name)
+
+
+def load(history: History, run: Run) -> Any:
+    """Import TFX and compile the run's pipeline."""
+    with step(history, run, "Imports"):
+        # The imports make millions of objects and no garbage.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            from reviewflow.pipeline.runners import compile_run
+        finally:
+            if collecting:
+                gc.enable()
+        return compile_run(history, run)
+
+
+@contextmanager
+def step(history: History, run: Run, name: str) -> Iterator[None]:
+    """Time a step and log its chatter. Record a failure, and raise it as a ReviewflowError."""
+    log, started = log_path(history.workspace, run.id), time.perf_counter()
+    progress.report(name)
+    try:
+        with chatter_to(log):
+            try:
+                yield
+            except Exception:
+                _log.exception("%s failed", name)
+                raise
+    except KeyboardInterrupt:
+        history.save_run(abandoned(run, history.releases(run.name)))
+        raise
+    except Exception as error:
+        explained = _explain(error, name, log)
+        run.outcome, run.reasons, run.finished = "failed", [str(explained)], now()
+        # On a full disk this fails too, and the next run records this one as interrupted.
+        with suppress(Exception):
+            history.save_run(run)
+        raise explained from error
+    run.seconds[name] = round(time.perf_counter() - started, 3)
+    history.save_run(run)
+    progress.report(name, finished=True)
+
+
+def _explain(error: Exception, name: str, log: Path) -> ReviewflowError:
+    message = re.sub(r" \[while running .*", "", str(error), flags=re.DOTALL)
+    if isinstance(error, ReviewflowError) and type(error).__init__ is Exception.__init__:
+        return type(error)(message)
+    if "No space left" in message or shutil.disk_usage(log.parent.parent).free < _FULL_DISK_BYTES:
+        return ReviewflowError(f"The disk filled up during {name}. Free some space and run again.")
+    return ReviewflowError(
+        f"{name} failed: {type(error).__name__}: {message.strip()[:500]}\n"
+        f"The live model is as it was. The details are in {log}."
+    )
+
+
+def finish(history: History, run: Run) -> RunResult:
+    """Record the verdict of a run whose components have ended, write its report, and tidy up."""
+    outputs = history.outputs(run)
+    needed = [
+        "Evaluator/evaluation",
+        "InfraValidator/blessing",
+        *["Pusher/pushed_model"] * run.push,
+    ]
+    if missing := [key.partition("/")[0] for key in needed if key not in outputs]:
+        raise ReviewflowError(f"Run {run.id} has not been through {', '.join(missing)}.")
+    verdict = Verdict.read(outputs["Evaluator/evaluation"].path)
+    run.accuracy = verdict.candidate.accuracy
+    run.serving_fault = outputs["InfraValidator/blessing"].texts.get("fault") or None
+    history.save_releases(run.name)
+    if run.serving_fault:
+        failed = [] if verdict.blessed else verdict.reasons
+        return _conclude(history, run, "refused", [run.serving_fault, *failed])
+    if not verdict.blessed:
+        advice = f"If the change is deliberate, put it live with: reviewflow promote {run.id}"
+        way_forward = [advice] if run.live_version else []
+        return _conclude(history, run, "refused", [*verdict.reasons, *way_forward])
+    if not run.push:
+        advice = f"Put it live with: reviewflow promote {run.id}"
+        return _conclude(history, run, "held", [*verdict.reasons, advice])
+    run.version = int(outputs["Pusher/pushed_model"].texts["pushed_version"])
+    return _conclude(history, run, "pushed", verdict.reasons)
+
+
+def _conclude(history: History, run: Run, outcome: RunOutcome, reasons: list[str]) -> RunResult:
+    assert outcome != "unchanged"
+    run.outcome, run.reasons, run.finished = outcome, reasons, now()
+    history.save_run(run)
+    prune(history, run.name, Settings.model_validate(run.settings).retention)
+    return result_of(history.workspace, run, outcome, reasons, run)
