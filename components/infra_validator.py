@@ -27,7 +27,7 @@ class Executor(BaseExecutor):
 
 
 class InfraValidatorSpec(ComponentSpec):
-    PARAMETERS: ClassVar = {}
+    PARAMETERS: ClassVar[dict] = {}
     INPUTS: ClassVar = {
         "model": ChannelParameter(type=standard_artifacts.Model),
         "examples": ChannelParameter(type=standard_artifacts.Examples),

@@ -15,7 +15,8 @@ from reviewflow.serving.process import running_server
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 QUESTIONS = (
-    "The plot is nothing, the narrative arc is all over the place, and the comedy is tired and sad.",
+    "The plot is nothing, the narrative arc is all over the place, "
+    "and the comedy is tired and sad.",
     "A warm, funny film with a wonderful cast. I loved every minute.",
 )
 _FILE_NAME = "imdb-demo.csv"

@@ -99,7 +99,8 @@ def _score(
     progress.report("Scoring", f"{actual.total():,} rows", finished=True)
     summary = corpus.summary
     return Evaluation(
-        **scores_from_counts(hits, actual, answered).model_dump() | {"rows": summary.rows},
+        **scores_from_counts(hits, actual, answered).model_dump(exclude={"rows"}),
+        rows=summary.rows,
         version=int(export.name),
         calibration_error=np.abs(gaps).sum() / actual.total(),
         unseen_labels={

@@ -69,7 +69,7 @@ class ExampleGenSpec(ComponentSpec):
         "span": ExecutionParameter(type=int),
         "code_version": ExecutionParameter(type=str),
     }
-    INPUTS: ClassVar = {}
+    INPUTS: ClassVar[dict] = {}
     OUTPUTS: ClassVar = {"examples": ChannelParameter(type=standard_artifacts.Examples)}
 
 

@@ -140,7 +140,7 @@ class DriftValidatorSpec(ComponentSpec):
     PARAMETERS: ClassVar = {
         name: ExecutionParameter(type=str) for name in ("earlier", "newer", "spellings")
     }
-    INPUTS: ClassVar = {}
+    INPUTS: ClassVar[dict] = {}
     OUTPUTS: ClassVar = {"anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
 
 

@@ -40,7 +40,7 @@ class SchemaGenSpec(ComponentSpec):
         "classes": ExecutionParameter(type=str),
         "code_version": ExecutionParameter(type=str),
     }
-    INPUTS: ClassVar = {}
+    INPUTS: ClassVar[dict] = {}
     OUTPUTS: ClassVar = {"schema": ChannelParameter(type=standard_artifacts.Schema)}
 
 

@@ -90,7 +90,7 @@ class Executor(BeamExecutor):
 
 
 class StatisticsGenSpec(ComponentSpec):
-    PARAMETERS: ClassVar = {}
+    PARAMETERS: ClassVar[dict] = {}
     INPUTS: ClassVar = {"examples": ChannelParameter(type=standard_artifacts.Examples)}
     OUTPUTS: ClassVar = {"statistics": ChannelParameter(type=standard_artifacts.ExampleStatistics)}
 
