@@ -1,0 +1,83 @@
+"""Steps of gradient descent on a classic network, and its predictions."""
+
+from collections.abc import Iterator
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from reviewflow.components.trainer.classic.network import Network
+from reviewflow.components.trainer.data import Ragged
+from reviewflow.components.trainer.settings import TrainingSettings
+
+_IDS, _INTEGERS = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.int64)
+_PREDICTION_ROWS = 256
+# Rows are sorted by length within pools of this many batches: little padding, yet batches that
+# differ from one epoch to the next.
+_POOLED_BATCHES = 32
+
+
+class Learner:
+    def __init__(
+        self, network: Network, training: TrainingSettings, class_weights: np.ndarray
+    ) -> None:
+        self._network, self._class_weights = network, class_weights.astype(np.float32)
+        rate = {"learning_rate": training.learning_rate} if training.learning_rate else {}
+        self._optimizer = keras.optimizers.get({"class_name": training.optimizer, "config": rate})
+        self._optimizer.build(network.trainable_variables)
+        self._random = np.random.default_rng(training.seed)
+        self._step = tf.function(self._descend, [_IDS, _INTEGERS, _INTEGERS], autograph=False)
+        self._logits = tf.function(
+            lambda ids, lengths: network.logits(_ragged(ids, lengths)),
+            [_IDS, _INTEGERS],
+            autograph=False,
+        )
+
+    def epoch(
+        self, texts: Ragged, labels: np.ndarray, batch_size: int
+    ) -> Iterator[tuple[float, float]]:
+        """Take a step on each batch, in a new order. Yields the batch's loss and accuracy."""
+        for rows in self._batches(texts.lengths, batch_size):
+            batch = texts.take(rows)
+            loss, accuracy = self._step(batch.values, batch.lengths, labels[rows]).numpy()
+            yield float(loss), float(accuracy)
+
+    def log_probabilities(self, texts: Ragged) -> np.ndarray:
+        """[rows, classes]"""
+        logits = np.empty((len(texts), len(self._class_weights)), np.float32)
+        for rows in _chunks(np.argsort(texts.lengths, kind="stable"), _PREDICTION_ROWS):
+            batch = texts.take(rows)
+            logits[rows] = self._logits(batch.values, batch.lengths)
+        return tf.nn.log_softmax(logits).numpy()
+
+    def _batches(self, lengths: np.ndarray, size: int) -> list[np.ndarray]:
+        order = self._random.permutation(len(lengths))
+        model = self._network.model
+        if not (model.encoder == "recurrent" and model.mask):
+            return _chunks(order, size)
+        batches = [
+            batch
+            for pool in _chunks(order, size * _POOLED_BATCHES)
+            for batch in _chunks(pool[np.argsort(lengths[pool], kind="stable")], size)
+        ]
+        return [batches[number] for number in self._random.permutation(len(batches))]
+
+    def _descend(self, ids: tf.Tensor, lengths: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+        network = self._network
+        with tf.GradientTape() as tape:
+            logits = network.logits(_ragged(ids, lengths), training=True)
+            losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+            weights = tf.gather(self._class_weights, labels)
+            loss = tf.reduce_mean(losses * weights) + network.penalty()
+        gradients = tape.gradient(loss, network.trainable_variables)
+        self._optimizer.apply([tf.convert_to_tensor(gradient) for gradient in gradients])
+        correct = tf.cast(tf.argmax(logits, axis=1) == labels, tf.float32)
+        return tf.stack([loss, tf.reduce_mean(correct)])
+
+
+def _ragged(ids: tf.Tensor, lengths: tf.Tensor) -> tf.RaggedTensor:
+    return tf.RaggedTensor.from_row_lengths(tf.cast(ids, tf.int64), lengths, validate=False)
+
+
+def _chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]

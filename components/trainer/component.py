@@ -1,0 +1,83 @@
+"""Trainer: fits a model on transformed rows and exports it with the Transform graph inside."""
+
+import functools
+from typing import ClassVar
+
+from tfx.dsl.components.base import base_component, base_executor, executor_spec
+from tfx.types import Channel, ComponentSpec, standard_artifacts
+from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+from tfx.types.system_executions import Train
+from tfx.utils import path_utils
+
+from reviewflow import progress
+from reviewflow.components.base import Artifacts, Properties
+from reviewflow.components.trainer.plan import Plan
+from reviewflow.components.trainer.run import run_fn
+from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
+from reviewflow.transform.settings import TextSettings
+
+
+class TrainerSpec(ComponentSpec):
+    PARAMETERS: ClassVar = {
+        "plan": ExecutionParameter(type=str),
+        "positive_label": ExecutionParameter(type=str, optional=True),
+        "code_version": ExecutionParameter(type=str),
+    }
+    INPUTS: ClassVar = {
+        "examples": ChannelParameter(type=standard_artifacts.Examples),
+        "transform_graph": ChannelParameter(type=standard_artifacts.TransformGraph),
+        "base_model": ChannelParameter(type=standard_artifacts.Model, optional=True),
+        "hyperparameters": ChannelParameter(type=standard_artifacts.HyperParameters, optional=True),
+    }
+    OUTPUTS: ClassVar = {
+        "model": ChannelParameter(type=standard_artifacts.Model),
+        "model_run": ChannelParameter(type=standard_artifacts.ModelRun),
+    }
+    TYPE_ANNOTATION = Train
+
+
+class Executor(base_executor.BaseExecutor):
+    def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
+        plan = Plan.model_validate_json(properties["plan"])
+        run_fn(
+            plan.job(inputs, functools.partial(progress.report, "Trainer")),
+            properties.get("positive_label"),
+            path_utils.serving_model_dir(outputs["model"][0].uri),
+            outputs["model_run"][0].uri,
+        )
+
+
+class Trainer(base_component.BaseComponent):
+    """`examples` are Transform's. `hyperparameters`, from the Tuner, override the settings."""
+
+    SPEC_CLASS = TrainerSpec
+    EXECUTOR_SPEC = executor_spec.ExecutorClassSpec(Executor)
+
+    def __init__(
+        self,
+        examples: Channel,
+        transform_graph: Channel,
+        text: TextSettings,
+        model: ModelSettings,
+        training: TrainingSettings,
+        classes: list[str],
+        positive_label: str | None,
+        metric: str,
+        code_version: str,
+        base_model: Channel | None = None,
+        hyperparameters: Channel | None = None,
+    ) -> None:
+        plan = Plan(text=text, model=model, training=training, classes=classes, metric=metric)
+        super().__init__(
+            TrainerSpec(
+                examples=examples,
+                transform_graph=transform_graph,
+                base_model=base_model,
+                hyperparameters=hyperparameters,
+                plan=plan.model_dump_json(),
+                positive_label=positive_label,
+                code_version=code_version,
+                model=Channel(type=standard_artifacts.Model),
+                model_run=Channel(type=standard_artifacts.ModelRun),
+            )
+        )

@@ -1,0 +1,79 @@
+"""What a family of models is given, and what it hands back for export."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+from tfx.types import Artifact
+
+from reviewflow.components.trainer.history import History
+from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
+from reviewflow.transform.preprocessing import Features
+from reviewflow.transform.settings import TextSettings
+
+
+@dataclass(frozen=True)
+class Job:
+    examples: Artifact
+    """Transformed; read it with `data.read_feature`."""
+    transform_graph: str
+    text: TextSettings
+    model: ModelSettings
+    training: TrainingSettings
+    classes: list[str]
+    metric: str
+    """What the gate will judge the model on."""
+    report: Callable[[str, float], None]
+    """Takes a few words on where training stands, and the fraction done."""
+    base_model: str | None = None
+    """The export to start from, if a warm start is wanted and there is one."""
+    trial: bool = False
+    """Only the validation predictions will be used, so a final refit would be wasted."""
+
+
+class Scorer(ABC):
+    """A fitted model, as graph ops over the outputs of `preprocessing_fn`.
+
+    It may use only ops that stock TensorFlow Serving has, and must take a batch of no rows.
+    """
+
+    @property
+    @abstractmethod
+    def variables(self) -> dict[str, tf.Variable]:
+        """Every variable that the ops read, by the names that `export.read_variables` gives."""
+
+    @property
+    def resources(self) -> list[object]:
+        """Lookup tables and assets of its own."""
+        return []
+
+    @property
+    def parameters(self) -> int:
+        return sum(variable.shape.num_elements() for variable in self.variables.values())
+
+    @abstractmethod
+    def probabilities(self, features: Features) -> tf.Tensor:
+        """float32 [n, classes]."""
+
+    def decide(self, probabilities: tf.Tensor) -> tf.Tensor:
+        """The class to answer with: int64 [n]."""
+        return tf.argmax(probabilities, axis=1)
+
+    @abstractmethod
+    def explain(
+        self, features: Features, chosen: tf.Tensor
+    ) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
+        """Each text's tokens, and how far each moved the answer toward its `chosen` class."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    scorer: Scorer
+    history: History
+    validation_probabilities: np.ndarray
+    """[validation rows, classes], from before any refit on those rows."""
+    words: list[str]
+    word_vectors: np.ndarray
+    """A row for each of `words`, for the Embedding Projector."""

@@ -1,0 +1,35 @@
+"""The one `run_fn`: fit a model of any family, then write the export and the training record."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import keras
+from tfx.utils import io_utils
+
+from reviewflow.components.trainer.classic.fit import fit_classic
+from reviewflow.components.trainer.export import export
+from reviewflow.components.trainer.family import Fitted, Job
+from reviewflow.components.trainer.history import write_projector_files
+from reviewflow.transform.settings import Family
+
+FAMILIES: dict[Family, Callable[[Job], Fitted]] = {"classic": fit_classic}
+
+
+def fit(job: Job) -> Fitted:
+    keras.utils.set_random_seed(job.training.seed)
+    return FAMILIES[job.model.family](job)
+
+
+def run_fn(
+    job: Job, positive_label: str | None, serving_model_dir: str, model_run_dir: str
+) -> None:
+    fitted = fit(job)
+    job.report("exporting", 1.0)
+    # Written locally and then copied, since artifacts may be on any file system.
+    with TemporaryDirectory() as model, TemporaryDirectory() as record:
+        export(fitted.scorer, job.transform_graph, job.classes, positive_label, Path(model))
+        fitted.history.write(Path(record))
+        write_projector_files(Path(record), fitted.words, fitted.word_vectors)
+        io_utils.copy_dir(model, serving_model_dir)
+        io_utils.copy_dir(record, model_run_dir)

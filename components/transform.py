@@ -1,0 +1,161 @@
+"""Transform: tf.Transform over whole Arrow batches, from Parquet to Parquet."""
+
+import functools
+import posixpath
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import tensorflow as tf
+import tensorflow_transform.beam as tft_beam
+from tensorflow_metadata.proto.v0 import schema_pb2
+from tfx.dsl.components.base import base_beam_component, executor_spec
+from tfx.types import Artifact, Channel, ComponentSpec, standard_artifacts
+from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+from tfx_bsl.tfxio.tensor_adapter import TensorAdapterConfig
+
+from reviewflow.components import examples as parquet
+from reviewflow.components.base import Artifacts, BeamExecutor, Properties
+from reviewflow.components.trainer.settings import ModelSettings
+from reviewflow.features import KEY, LABEL, TEXT
+from reviewflow.transform.keys import CLASS_INDEX, INPUTS, NO_CLASS, ROW_FACTS, SPLIT, SPLITS
+from reviewflow.transform.preprocessing import FAMILIES, preprocessing_fn
+from reviewflow.transform.settings import FeatureSettings, TextSettings
+
+# A row's file and its place in it. It passes by the graph and names the output files, so that
+# row order does not depend on which worker took which bundle.
+_POSITION = "position"
+_ROWS_PER_FILE = 2**32
+
+_SCHEMA = pa.schema(
+    [(TEXT, pa.large_list(pa.large_binary()))]
+    + [(name, pa.large_list(pa.int64())) for name in (*ROW_FACTS, _POSITION)]
+)
+_TENSORS = TensorAdapterConfig(
+    _SCHEMA,
+    {name: schema_pb2.TensorRepresentation(dense_tensor={"column_name": name}) for name in INPUTS},
+)
+
+
+class TransformSpec(ComponentSpec):
+    PARAMETERS: ClassVar = {
+        "settings": ExecutionParameter(type=str),
+        "code_version": ExecutionParameter(type=str),
+    }
+    INPUTS: ClassVar = {
+        "examples": ChannelParameter(type=standard_artifacts.Examples),
+        "schema": ChannelParameter(type=standard_artifacts.Schema, optional=True),
+    }
+    OUTPUTS: ClassVar = {
+        "transform_graph": ChannelParameter(type=standard_artifacts.TransformGraph),
+        "transformed_examples": ChannelParameter(type=standard_artifacts.Examples),
+    }
+
+
+class Executor(BeamExecutor):
+    def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
+        settings = FeatureSettings.model_validate_json(properties["settings"])
+        family = FAMILIES[settings.family]
+        (examples,), (graph,) = inputs["examples"], outputs["transform_graph"]
+        (transformed,) = outputs["transformed_examples"]
+
+        present = parquet.split_names(examples)
+        written = [split for split in family.TRANSFORMED_SPLITS if split in present]
+        parquet.mark_as_parquet(transformed, written)
+        folders = {split: parquet.split_folder(transformed, split) for split in written}
+        for folder in folders.values():
+            tf.io.gfile.makedirs(folder)
+        files = _files(examples, written)
+        analysed = _files(examples, [s for s in family.ANALYSED_SPLITS if s in present])
+
+        # Beside the output, where every worker can reach it.
+        scratch = posixpath.join(graph.uri, "scratch")
+        with (
+            self.beam_pipeline() as pipeline,
+            tft_beam.Context(temp_dir=scratch, passthrough_keys={_POSITION}),
+        ):
+            # Read twice: a runner would hold a shared read in memory until the analysis ends.
+            transform_fn = (
+                _read(pipeline, "ToAnalyse", analysed, settings.classes),
+                _TENSORS,
+            ) | tft_beam.AnalyzeDataset(functools.partial(preprocessing_fn, settings=settings))
+            transform_fn | tft_beam.WriteTransformFn(graph.uri)
+            batches, _ = (
+                (_read(pipeline, "ToTransform", files, settings.classes), _TENSORS),
+                transform_fn,
+            ) | tft_beam.TransformDataset(list(family.SERVING_ONLY), output_record_batches=True)
+            batches | "Write" >> beam.Map(_write, [folders[split] for split, _ in files])
+        tf.io.gfile.rmtree(scratch)
+
+
+class Transform(base_beam_component.BaseBeamComponent):
+    """Analyses the training rows, and writes each row's features, key and class index."""
+
+    SPEC_CLASS = TransformSpec
+    EXECUTOR_SPEC = executor_spec.BeamExecutorSpec(Executor)
+
+    def __init__(
+        self,
+        examples: Channel,
+        schema: Channel | None,
+        text: TextSettings,
+        model: ModelSettings,
+        classes: list[str],
+        code_version: str,
+    ) -> None:
+        super().__init__(
+            TransformSpec(
+                examples=examples,
+                schema=schema,
+                settings=model.feature_settings(text, classes).model_dump_json(),
+                code_version=code_version,
+                transform_graph=Channel(type=standard_artifacts.TransformGraph),
+                transformed_examples=Channel(type=standard_artifacts.Examples),
+            )
+        )
+
+
+def _files(examples: Artifact, splits: Sequence[str]) -> list[tuple[str, str]]:
+    return [(split, path) for split in splits for path in parquet.split_files(examples, split)]
+
+
+def _read(
+    pipeline: beam.Pipeline, name: str, files: list[tuple[str, str]], classes: list[str]
+) -> beam.PCollection:
+    return (
+        pipeline
+        | f"Files{name}" >> beam.Create([(number, *file) for number, file in enumerate(files)])
+        | f"Read{name}" >> beam.FlatMap(_input_batches, classes)
+    )
+
+
+def _input_batches(file: tuple[int, str, str], classes: list[str]) -> Iterator[pa.RecordBatch]:
+    number, split, path = file
+    position = number * _ROWS_PER_FILE
+    for batch in parquet.read_batches([path], [TEXT, LABEL, KEY]):
+        if not (rows := batch.num_rows):
+            continue
+        columns = {
+            TEXT: batch[TEXT],
+            KEY: batch[KEY],
+            CLASS_INDEX: pc.index_in(batch[LABEL], pa.array(classes)).fill_null(NO_CLASS),
+            SPLIT: pa.repeat(SPLITS.index(split), rows),
+            _POSITION: pa.array(np.arange(position, position + rows)),
+        }
+        position += rows
+        # tf.Transform takes every value as a list, here of one.
+        offsets = np.arange(rows + 1)
+        lists = [
+            pa.LargeListArray.from_arrays(offsets, columns[field.name].cast(field.type.value_type))
+            for field in _SCHEMA
+        ]
+        yield pa.RecordBatch.from_arrays(lists, schema=_SCHEMA)
+
+
+def _write(transformed: tuple[pa.RecordBatch, dict], folders: list[str]) -> None:
+    batch, _ = transformed
+    number, row = divmod(batch[_POSITION][0][0].as_py(), _ROWS_PER_FILE)
+    parquet.write_batch(batch.drop_columns(_POSITION), folders[number], f"{number:07}-{row:010}")

@@ -1,0 +1,108 @@
+"""Runs the Transform and Trainer executors on literal rows, with no orchestrator."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+from tfx.types import Channel, standard_artifacts
+
+from reviewflow.components import examples as parquet
+from reviewflow.components import transform as transform_component
+from reviewflow.components.trainer import component as trainer_component
+from reviewflow.components.trainer.plan import Plan
+from reviewflow.pipeline.settings import load_settings, with_overrides
+
+
+def settings_of(preset="lstm", **overrides):
+    """Keywords are dotted keys, with `__` for the dot."""
+    dotted = {key.replace("__", "."): value for key, value in overrides.items()}
+    return with_overrides(load_settings(preset=preset), dotted)
+
+
+def artifact(kind, folder):
+    made = kind()
+    made.uri = str(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    return made
+
+
+def write_examples(folder, splits, rows_per_file=2000):
+    examples = artifact(standard_artifacts.Examples, folder)
+    parquet.mark_as_parquet(examples, list(splits))
+    for split, rows in splits.items():
+        for start in range(0, len(rows), rows_per_file):
+            texts, labels = zip(*rows[start : start + rows_per_file], strict=True)
+            keys = [zlib.crc32(text.encode()) for text in texts]
+            table = pa.table({"text": texts, "label": labels, "key": keys})
+            parquet.write_batch(table, parquet.split_folder(examples, split), f"{start:08}")
+    return examples
+
+
+@dataclass
+class Transformed:
+    examples: standard_artifacts.Examples
+    graph: standard_artifacts.TransformGraph
+    classes: list[str]
+
+    @property
+    def inputs(self):
+        return {"examples": [self.examples], "transform_graph": [self.graph]}
+
+    def plan(self, settings):
+        sections = {name: getattr(settings, name) for name in ("text", "model", "training")}
+        return Plan(**sections, classes=self.classes, metric=settings.gate.metric)
+
+    def job(self, settings, base=None):
+        inputs = self.inputs | {"base_model": [base.model] if base else []}
+        return self.plan(settings).job(inputs, lambda detail, fraction: None)
+
+
+def transform(folder, settings, splits, *, classes=None, rows_per_file=2000, beam_options=()):
+    classes = classes or sorted({label for _, label in splits["train"]})
+    component = transform_component.Transform(
+        Channel(type=standard_artifacts.Examples), None, settings.text, settings.model, classes, "1"
+    )
+    result = Transformed(
+        artifact(standard_artifacts.Examples, folder / "transformed"),
+        artifact(standard_artifacts.TransformGraph, folder / "graph"),
+        classes,
+    )
+    executor = transform_component.Executor
+    executor(executor.Context(beam_pipeline_args=list(beam_options))).Do(
+        {"examples": [write_examples(folder / "examples", splits, rows_per_file)]},
+        {"transform_graph": [result.graph], "transformed_examples": [result.examples]},
+        component.exec_properties,
+    )
+    return result
+
+
+@dataclass
+class Trained:
+    model: standard_artifacts.Model
+    run: standard_artifacts.ModelRun
+
+    @property
+    def export(self):
+        return Path(self.model.uri) / "Format-Serving"
+
+    @property
+    def history(self):
+        return json.loads((Path(self.run.uri) / "history.json").read_text())
+
+
+def train(folder, settings, transformed, **inputs):
+    result = Trained(
+        artifact(standard_artifacts.Model, folder / "model"),
+        artifact(standard_artifacts.ModelRun, folder / "run"),
+    )
+    trainer_component.Executor().Do(
+        transformed.inputs | inputs,
+        {"model": [result.model], "model_run": [result.run]},
+        {
+            "plan": transformed.plan(settings).model_dump_json(),
+            "positive_label": settings.labels.positive,
+        },
+    )
+    return result

@@ -1,0 +1,34 @@
+"""The features of the classic networks: a text as the ids of its words."""
+
+import tensorflow as tf
+
+from reviewflow.features import TEXT, TOKENS, TRAIN, VALIDATION
+from reviewflow.transform.keys import FIRST_WORD_ID, IDS
+from reviewflow.transform.settings import FeatureSettings
+from reviewflow.transform.vocabulary import vocabulary, word_ids
+from reviewflow.transform.words import split_words
+
+ANALYSED_SPLITS = (TRAIN,)
+TRANSFORMED_SPLITS = (TRAIN, VALIDATION)
+SERVING_ONLY = (TOKENS,)
+
+
+def features(inputs: dict[str, tf.Tensor], settings: FeatureSettings) -> dict[str, tf.RaggedTensor]:
+    """TOKENS and their IDS, cut to length. Padding is left to the network."""
+    text = settings.text
+    tokens = split_words(inputs[TEXT], text)
+    words = vocabulary(
+        tokens.flat_values, text.vocabulary_size - FIRST_WORD_ID, skip=text.skip_commonest
+    )
+    tokens = _cut(tokens, text.length, keep_start=text.cut == "end")
+    return {TOKENS: tokens, IDS: word_ids(tokens, words)}
+
+
+def _cut(tokens: tf.RaggedTensor, length: int, *, keep_start: bool) -> tf.RaggedTensor:
+    # Slicing a RaggedTensor does the same with several times the ops.
+    starts, limits = tokens.row_starts(), tokens.row_limits()
+    if keep_start:
+        kept = tf.ragged.range(starts, tf.minimum(limits, starts + length))
+    else:
+        kept = tf.ragged.range(tf.maximum(starts, limits - length), limits)
+    return kept.with_values(tf.gather(tokens.values, kept.values))
