@@ -1,18 +1,17 @@
 """The process that `running_server` starts. It reports one line of JSON on standard output."""
 
 import json
+import logging
 import os
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import grpc
-
-from reviewflow.serving import protos, tensors
-from reviewflow.serving.errors import ServingError
-from reviewflow.serving.session import Session
-from reviewflow.workspace import versions_in
+from reviewflow.errors import ReviewflowError
+from reviewflow.serving.server.app import run_server
+from reviewflow.serving.server.model_config import ModelConfig
+from reviewflow.serving.server.sources import Source
+from reviewflow.serving.settings import ANY_PORT, ServerSettings
 
 
 def _end_with_parent() -> None:
@@ -21,35 +20,19 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
+def _report(**fields: str) -> None:
+    os.write(sys.stdout.fileno(), f"{json.dumps(fields)}\n".encode())
+
+
 def main(base_path: str, name: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    version = versions_in(Path(base_path))[-1]
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s server: %(message)s")
+    source = Source(lambda: [ModelConfig(name, Path(base_path).absolute())], patient=False)
+    settings = ServerSettings(port=ANY_PORT, drain_seconds=1)
     try:
-        session = Session(Path(base_path, str(version)))
-    except ServingError as error:
-        print(json.dumps({"error": str(error)}), flush=True)
-        return
-
-    def predict(raw, context):
-        request = protos.PredictRequest.FromString(raw)
-        signature = session.signatures[request.model_spec.signature_name or "serving_default"]
-        feeds = {signature.inputs[k].name: tensors.from_proto(v) for k, v in request.inputs.items()}
-        names = list(signature.outputs)
-        response = protos.PredictResponse(model_spec={"name": name, "version": {"value": version}})
-        for key, value in zip(names, session.run(feeds, tuple(signature.outputs[n].name for n in names))):
-            tensors.fill_proto(response.outputs[key], value)
-        return response.SerializeToString()
-
-    def status(raw, context):
-        return protos.GetModelStatusResponse(model_version_status=[{"version": version, "state": "AVAILABLE"}]).SerializeToString()
-
-    server = grpc.server(ThreadPoolExecutor(2))
-    server.add_registered_method_handlers(protos.PREDICTION_SERVICE, {"Predict": grpc.unary_unary_rpc_method_handler(predict)})
-    server.add_registered_method_handlers(protos.MODEL_SERVICE, {"GetModelStatus": grpc.unary_unary_rpc_method_handler(status)})
-    port = server.add_insecure_port("127.0.0.1:0")
-    server.start()
-    print(json.dumps({"address": f"127.0.0.1:{port}"}), flush=True)
-    server.wait_for_termination()
+        run_server(source, settings, lambda endpoints: _report(address=endpoints.grpc))
+    except ReviewflowError as error:
+        _report(error=str(error))
 
 
 if __name__ == "__main__":

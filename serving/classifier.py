@@ -16,8 +16,14 @@ from reviewflow.features import (
     WEIGHTS,
 )
 from reviewflow.model_card import ModelCard
-from reviewflow.serving.predictions import Explanation, Predictions, chunks_of, explanations
-from reviewflow.serving.session import Session
+from reviewflow.serving.predictions import (
+    Explanation,
+    Predictions,
+    chunks_of,
+    explanation_chunks,
+    explanations,
+)
+from reviewflow.serving.runtime.session import Session
 from reviewflow.serving.tensors import Tensors, strings
 
 
@@ -34,14 +40,14 @@ class Classifier:
     def predict(self, texts: Sequence[str]) -> Predictions:
         outputs = (LABEL, SCORE, PROBABILITIES)
         chunks = [self._run(PREDICT_SIGNATURE, chunk, outputs) for chunk in chunks_of(texts)]
-        return Predictions.of(chunks, self.classes)
+        return Predictions.joined([Predictions.of(c, self.classes) for c in chunks], self.classes)
 
     def explain(self, texts: Sequence[str]) -> list[Explanation]:
         if EXPLAIN_SIGNATURE not in self._session.signatures:
             raise InputError("This model has no `explain` signature.")
         return [
             explanation
-            for chunk in chunks_of(texts, max_texts=32)
+            for chunk in explanation_chunks(texts)
             for explanation in explanations(self._run(EXPLAIN_SIGNATURE, chunk, (TOKENS, WEIGHTS)))
         ]
 

@@ -1,10 +1,15 @@
-"""A client for this server and for stock TensorFlow Serving. It imports no TensorFlow."""
+"""Clients for this server and for stock TensorFlow Serving. They import no TensorFlow."""
 
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+import asyncio
+import random
+import re
+import time
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeVar
 
 import grpc
+from grpc import StatusCode
 
 from reviewflow.features import DEFAULT_MODEL_NAME, EXPLAIN_SIGNATURE, PREDICT_SIGNATURE, TEXT
 from reviewflow.serving import protos, tensors
@@ -14,9 +19,16 @@ from reviewflow.serving.predictions import (
     Explanation,
     Predictions,
     chunks_of,
+    explanation_chunks,
     explanations,
 )
 from reviewflow.serving.protos import Message
+
+_PREDICT = f"/{protos.PREDICTION_SERVICE}/Predict"
+_STATUS = f"/{protos.MODEL_SERVICE}/GetModelStatus"
+_LOOPBACK = re.compile(r"(localhost|127\.[0-9.]+|\[::1\]):[0-9]+")
+_FIRST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -28,37 +40,202 @@ class VersionStatus:
     """Why it failed to load, if it did."""
 
 
-class Client:
-    def __init__(self, address: str, model: str = DEFAULT_MODEL_NAME, *, timeout_seconds: float = 30) -> None:
+class _Attempt(NamedTuple):
+    method: str
+    request: bytes
+    pause_seconds: float
+    timeout_seconds: float
+
+
+Result = TypeVar("Result")
+_Conversation = Generator[_Attempt, bytes, Result]
+"""Yields the calls to make, and is sent each response or thrown its error.
+
+The logic is written once this way, and the two clients only differ in how they wait.
+"""
+
+
+class _Conversations:
+    def __init__(
+        self,
+        address: str = "localhost:8500",
+        model: str = DEFAULT_MODEL_NAME,
+        *,
+        version: int | None = None,
+        label: str | None = None,
+        timeout_seconds: float = 30,
+        retries: int = 4,
+        chunk_size: int = CHUNK_TEXTS,
+        credentials: grpc.ChannelCredentials | None = None,
+    ) -> None:
+        """`timeout_seconds` is each chunk's deadline, its retries included.
+
+        Only UNAVAILABLE is retried. `version` or `label` pins a version; by default the
+        newest answers. Calls raise ServingError, whose `code` is the gRPC status.
+        """
+        if version is not None and label is not None:
+            raise ValueError("Give a version or a label, not both.")
+        if chunk_size < 1 or retries < 0 or timeout_seconds <= 0:
+            raise ValueError(
+                "chunk_size and timeout_seconds must be positive, and retries at least 0."
+            )
+        self.address = address
         self.model = model
-        self.timeout_seconds = timeout_seconds
-        self._channel = grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)])
+        self._spec = protos.ModelSpec(
+            name=model, version=None if version is None else {"value": version}, version_label=label
+        )
+        self._timeout_seconds = timeout_seconds
+        self._retries = retries
+        self._chunk_size = chunk_size
+        self._credentials = credentials
+        self._channel: Any = None
 
-    def _call(self, method: str, request: Message, response: Any) -> Message:
-        request.model_spec.name = self.model
-        try:
-            return response.FromString(self._channel.unary_unary(method)(request.SerializeToString(), timeout=self.timeout_seconds))
-        except grpc.RpcError as error:
-            raise ServingError(error.code(), error.details()) from None
+    def _open(self, flavour: Any) -> Any:
+        options = [
+            ("grpc.max_receive_message_length", -1),
+            ("grpc.enable_http_proxy", int(not _LOOPBACK.fullmatch(self.address))),
+            # Else gRPC would not try to connect again until the retries were used up.
+            ("grpc.initial_reconnect_backoff_ms", int(_FIRST_PAUSE_SECONDS * 1000)),
+            ("grpc.max_reconnect_backoff_ms", 1000),
+        ]
+        if self._credentials:
+            return flavour.secure_channel(self.address, self._credentials, options)
+        return flavour.insecure_channel(self.address, options)
 
-    def predict(self, texts: Sequence[str]) -> Predictions:
-        chunks = []
-        for chunk in chunks_of(texts):
-            request = protos.PredictRequest()
-            tensors.fill_proto(request.inputs[TEXT], tensors.strings(chunk))
-            response = self._call(f"/{protos.PREDICTION_SERVICE}/Predict", request, protos.PredictResponse)
-            chunks.append({k: tensors.from_proto(v) for k, v in response.outputs.items()})
-        return Predictions.of(chunks)
+    def _call(self, method: str, request: Message) -> _Conversation[bytes]:
+        serialized, pause = request.SerializeToString(), 0.0
+        deadline = time.monotonic() + self._timeout_seconds
+        attempt = 0
+        while True:
+            try:
+                remaining = deadline - time.monotonic() - pause
+                return (yield _Attempt(method, serialized, pause, remaining))
+            except grpc.RpcError as error:
+                code = error.code()
+                pause = min(_FIRST_PAUSE_SECONDS * 2**attempt, _LONGEST_PAUSE_SECONDS)
+                pause *= random.uniform(1, 1.5)
+                attempt += 1
+                spent = attempt > self._retries or time.monotonic() + pause >= deadline
+                if code != StatusCode.UNAVAILABLE or spent:
+                    message = f"{self.address} answered {code.name}: {error.details()}"
+                    if "failed to connect" in message:
+                        message = f"No server answers at {self.address}: {error.details()}"
+                    raise ServingError(code, message) from None
+
+    def _outputs(
+        self, signature: str, texts: list[bytes]
+    ) -> _Conversation[tuple[tensors.Tensors, int]]:
+        request = protos.PredictRequest(model_spec=self._spec)
+        request.model_spec.signature_name = signature
+        tensors.fill_proto(request.inputs[TEXT], tensors.strings(texts))
+        response = protos.PredictResponse.FromString((yield from self._call(_PREDICT, request)))
+        outputs = {name: tensors.from_proto(value) for name, value in response.outputs.items()}
+        return outputs, response.model_spec.version.value
+
+    def _predict(self, texts: Iterable[str]) -> _Conversation[Predictions]:
+        parts = []
+        for chunk in chunks_of(texts, self._chunk_size):
+            outputs, version = yield from self._outputs(PREDICT_SIGNATURE, chunk)
+            parts.append(Predictions.of(outputs, version=version))
+        return Predictions.joined(parts)
+
+    def _explain(self, texts: Iterable[str]) -> _Conversation[list[Explanation]]:
+        explained = []
+        for chunk in explanation_chunks(texts):
+            outputs, _ = yield from self._outputs(EXPLAIN_SIGNATURE, chunk)
+            explained += explanations(outputs)
+        return explained
+
+    def _status(self) -> _Conversation[list[VersionStatus]]:
+        answer = yield from self._call(_STATUS, protos.GetModelStatusRequest(model_spec=self._spec))
+        state_name = protos.ModelVersionStatus.State.Name
+        return [
+            VersionStatus(entry.version, state_name(entry.state), entry.status.error_message)
+            for entry in protos.GetModelStatusResponse.FromString(answer).model_version_status
+        ]
+
+
+class Client(_Conversations):
+    """Thread-safe. Keep one for the life of the program: it reuses its connection."""
+
+    def predict(self, texts: Iterable[str]) -> Predictions:
+        """Any number of texts, sent in chunks and answered in order."""
+        return self._hold(self._predict(texts))
+
+    def explain(self, texts: Iterable[str]) -> list[Explanation]:
+        return self._hold(self._explain(texts))
 
     def status(self) -> list[VersionStatus]:
-        response = self._call(f"/{protos.MODEL_SERVICE}/GetModelStatus", protos.GetModelStatusRequest(), protos.GetModelStatusResponse)
-        return [VersionStatus(s.version, protos.ModelVersionStatus.State.Name(s.state), s.status.error_message) for s in response.model_version_status]
+        """Every version that the server has seen, highest first."""
+        return self._hold(self._status())
+
+    def _hold(self, conversation: _Conversation[Result]) -> Result:
+        channel = self._channel = self._channel or self._open(grpc)
+        try:
+            call = next(conversation)
+            while True:
+                if call.pause_seconds:
+                    time.sleep(call.pause_seconds)
+                try:
+                    send = channel.unary_unary(call.method)
+                    response = send(call.request, timeout=call.timeout_seconds)
+                except grpc.RpcError as error:
+                    call = conversation.throw(error)
+                else:
+                    call = conversation.send(response)
+        except StopIteration as end:
+            result: Result = end.value
+            return result
 
     def close(self) -> None:
-        self._channel.close()
+        channel, self._channel = self._channel, None
+        if channel:
+            channel.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class AsyncClient(_Conversations):
+    """`Client` for asyncio. Use it on one event loop."""
+
+    async def predict(self, texts: Iterable[str]) -> Predictions:
+        return await self._hold(self._predict(texts))
+
+    async def explain(self, texts: Iterable[str]) -> list[Explanation]:
+        return await self._hold(self._explain(texts))
+
+    async def status(self) -> list[VersionStatus]:
+        return await self._hold(self._status())
+
+    async def _hold(self, conversation: _Conversation[Result]) -> Result:
+        channel = self._channel = self._channel or self._open(grpc.aio)
+        try:
+            call = next(conversation)
+            while True:
+                if call.pause_seconds:
+                    await asyncio.sleep(call.pause_seconds)
+                try:
+                    send = channel.unary_unary(call.method)
+                    response = await send(call.request, timeout=call.timeout_seconds)
+                except grpc.RpcError as error:
+                    call = conversation.throw(error)
+                else:
+                    call = conversation.send(response)
+        except StopIteration as end:
+            result: Result = end.value
+            return result
+
+    async def close(self) -> None:
+        channel, self._channel = self._channel, None
+        if channel:
+            await channel.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
+from reviewflow.errors import InputError
 from reviewflow.features import CLASSES, LABEL, PROBABILITIES, SCORE, TOKENS, WEIGHTS
 from reviewflow.serving.tensors import Tensors
 
@@ -24,23 +26,39 @@ class Predictions:
     """[n, k], a column for each of `classes`."""
     classes: list[str]
     version: int | None = None
-    """The version that answered, where a server did."""
+    """The server's version that answered. None in process, or if it changed between chunks."""
 
     @classmethod
     def of(
-        cls, chunks: Sequence[Tensors], classes: Sequence[str] = (), version: int | None = None
+        cls, outputs: Tensors, classes: Sequence[str] = (), version: int | None = None
     ) -> "Predictions":
-        """From the outputs of `serving_default` for successive chunks of texts."""
-        if not chunks:
-            empty = np.empty((0, len(classes)), np.float32)
-            return cls([], np.empty(0, np.float32), empty, list(classes), version)
+        """From the outputs of `serving_default` for at least one text."""
+        if missing := {LABEL, SCORE, PROBABILITIES, *([] if classes else [CLASSES])} - set(outputs):
+            names = ", ".join(sorted(missing))
+            raise InputError(f"That model is not one of reviewflow's: it has no output {names}.")
         return cls(
-            [label.decode() for chunk in chunks for label in chunk[LABEL]],
-            np.concatenate([chunk[SCORE] for chunk in chunks]),
-            np.concatenate([chunk[PROBABILITIES] for chunk in chunks]),
-            list(classes) or [name.decode() for name in chunks[0][CLASSES][0]],
+            [label.decode() for label in outputs[LABEL]],
+            outputs[SCORE],
+            outputs[PROBABILITIES],
+            list(classes) or [name.decode() for name in outputs[CLASSES][0]],
             version,
         )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Predictions"], classes: Sequence[str] = ()) -> "Predictions":
+        """Successive chunks as one. A class that a chunk's version lacked has probability 0."""
+        names = list(dict.fromkeys(chain(classes, *(part.classes for part in parts))))
+        columns = {name: column for column, name in enumerate(names)}
+        labels = [label for part in parts for label in part.labels]
+        scores = np.empty(len(labels), np.float32)
+        probabilities, end = np.zeros((len(labels), len(names)), np.float32), 0
+        for part in parts:
+            rows = slice(end, end := end + len(part.labels))
+            scores[rows] = part.scores
+            probabilities[rows, [columns[name] for name in part.classes]] = part.probabilities
+        versions = {part.version for part in parts}
+        version = versions.pop() if len(versions) == 1 else None
+        return cls(labels, scores, probabilities, names, version)
 
 
 def explanations(outputs: Tensors) -> list[Explanation]:
@@ -51,7 +69,14 @@ def explanations(outputs: Tensors) -> list[Explanation]:
     ]
 
 
-def chunks_of(texts: Iterable[str], max_texts: int = CHUNK_TEXTS) -> Iterator[list[bytes]]:
+def explanation_chunks(texts: Iterable[str]) -> Iterator[list[bytes]]:
+    """Smaller chunks, since every explanation is padded to its chunk's longest."""
+    return chunks_of(texts, 32, CHUNK_BYTES // 16)
+
+
+def chunks_of(
+    texts: Iterable[str], max_texts: int = CHUNK_TEXTS, max_bytes: int = CHUNK_BYTES
+) -> Iterator[list[bytes]]:
     """The texts as UTF-8, in order, in lists that are short in both count and bytes."""
     if isinstance(texts, str):
         raise TypeError("Give a list of texts, not one string.")
@@ -59,7 +84,7 @@ def chunks_of(texts: Iterable[str], max_texts: int = CHUNK_TEXTS) -> Iterator[li
     size = 0
     for text in texts:
         encoded = text.encode(errors="replace")
-        if chunk and (len(chunk) == max_texts or size + len(encoded) > CHUNK_BYTES):
+        if chunk and (len(chunk) == max_texts or size + len(encoded) > max_bytes):
             yield chunk
             chunk, size = [], 0
         chunk.append(encoded)

@@ -3,24 +3,26 @@
 import ctypes
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import c_char_p, c_void_p
 from dataclasses import dataclass
-from functools import lru_cache
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from grpc import StatusCode
 
 from reviewflow.serving import protos, tensors
-from reviewflow.serving.c_api import STRING_BYTES, Buffer, Output, library
 from reviewflow.serving.errors import ServingError, not_found, status_code
 from reviewflow.serving.protos import Message
+from reviewflow.serving.runtime.c_api import STRING_BYTES, Buffer, Output, library
 
 protos.load("tensorflow/core/protobuf/config.proto")
 _ConfigProto = protos.message_class("tensorflow.ConfigProto")
 _RunOptions = protos.message_class("tensorflow.RunOptions")
+_INLINE = _RunOptions(inter_op_thread_pool=-1).SerializeToString()
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class SessionOptions:
     intra_op_threads: int = 0
     """0 leaves the choice to TensorFlow, here and below."""
     inter_op_threads: int = 0
+    inline: bool = False
+    """Run each op on the calling thread. It saves hand-overs, but a timeout cannot end the run."""
 
 
 class Session:
@@ -39,11 +43,13 @@ class Session:
 
     def __init__(self, export: Path, options: SessionOptions | None = None) -> None:
         self._tf = library()
+        self._options = options or SessionOptions()
         self._graph = self._tf.NewGraph()
         self._session = None
         self._endpoints: dict[tuple[str, ...], ctypes.Array[Output]] = {}
         try:
-            meta_graph = self._load(export, options or SessionOptions())
+            meta_graph = self._load(export, self._options)
+            _require_variables(export, meta_graph)
         except BaseException:
             self.close()
             raise
@@ -62,11 +68,10 @@ class Session:
         try:
             with _checked() as status:
                 tf.SetConfig(settings, config, len(config), status)
-            with _checked() as status:
-                folder = os.fsencode(export)
-                self._session = tf.LoadSessionFromSavedModel(
-                    settings, None, folder, tags, len(tags), self._graph, meta_graph, status
-                )
+            arguments = (os.fsencode(export), tags, len(tags), self._graph, meta_graph)
+            self._session = _with_text_ops(
+                lambda status: tf.LoadSessionFromSavedModel(settings, None, *arguments, status)
+            )
             found = meta_graph.contents
             return protos.MetaGraphDef.FromString(ctypes.string_at(found.data, found.length))
         finally:
@@ -82,7 +87,8 @@ class Session:
         tf = self._tf
         inputs, outputs = (c_void_p * len(feeds))(), (c_void_p * len(fetches))()
         # Whole milliseconds, and at least one: zero would mean no limit.
-        options = _run_options(0 if timeout_seconds is None else max(1, int(timeout_seconds * 1e3)))
+        timeout_ms = 0 if timeout_seconds is None else max(1, int(timeout_seconds * 1e3))
+        options = _INLINE if self._options.inline else _run_options(timeout_ms)
         try:
             for position, array in enumerate(feeds.values()):
                 inputs[position] = tf.AllocateTensor(1, (ctypes.c_int64 * 1)(0), 1, 0)
@@ -111,13 +117,45 @@ class Session:
             raise not_found(f"Tensor {name!r} of the signature was not found in the graph.")
         return Output(operation, int(index or 0))
 
+    def cancel(self) -> None:
+        if self._session:
+            with _checked() as status:
+                self._tf.CloseSession(self._session, status)
+
     def close(self) -> None:
+        self.cancel()
         session, graph, self._session, self._graph = self._session, self._graph, None, None
         if session:
             with _checked() as status:
-                self._tf.CloseSession(session, status)
                 self._tf.DeleteSession(session, status)
         self._tf.DeleteGraph(graph)
+
+
+def _require_variables(export: Path, meta_graph: Message) -> None:
+    """The loader accepts a model whose variables have not been copied yet. Each run would fail."""
+    index = export / "variables" / "variables.index"
+    if meta_graph.HasField("saver_def") and not index.is_file():
+        ops = {node.op for node in meta_graph.graph_def.node}
+        if any(op.startswith(("Variable", "VarHandle", "Mutable")) for op in ops):
+            raise not_found(f"The model has variables, but {index} is missing.")
+
+
+def _with_text_ops(load: Callable[[int], int]) -> int:
+    """Stock servers link TensorFlow Text. Here its ops are loaded once a model needs them."""
+    try:
+        with _checked() as status:
+            return load(status)
+    except ServingError as error:
+        if "Op type not registered" not in error.message:
+            raise
+        if find_spec("tensorflow_text") is None:
+            advice = "If that op is TensorFlow Text's, install the tensorflow-text package."
+            raise ServingError(
+                error.code, f"{error.message.partition(' in binary')[0]}. {advice}"
+            ) from None
+    import_module("tensorflow_text")
+    with _checked() as status:
+        return load(status)
 
 
 @contextmanager
@@ -133,7 +171,6 @@ def _checked() -> Iterator[int]:
         tf.DeleteStatus(status)
 
 
-@lru_cache(maxsize=256)
 def _run_options(timeout_ms: int) -> bytes:
     return bytes(_RunOptions(timeout_in_ms=timeout_ms).SerializeToString())
 
@@ -165,7 +202,9 @@ def _read_strings(data: int, count: int) -> Sequence[bytes]:
     """Equal cells hold equal strings, so a column of labels costs a call per label, not per row."""
     tf = library()
     cells = np.frombuffer(ctypes.string_at(data, count * STRING_BYTES), f"V{STRING_BYTES}").tolist()
-    addresses = dict(zip(cells, range(data, data + count * STRING_BYTES, STRING_BYTES), strict=True))
+    addresses = dict(
+        zip(cells, range(data, data + count * STRING_BYTES, STRING_BYTES), strict=True)
+    )
     texts = {
         cell: ctypes.string_at(tf.StringGetDataPointer(address), tf.StringGetSize(address))
         for cell, address in addresses.items()

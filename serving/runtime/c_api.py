@@ -59,7 +59,6 @@ _SLOW = {
     "CloseSession": (None, _P, _P),
     "DeleteGraph": (None, _P),
     "DeleteSession": (None, _P, _P),
-    "LoadLibrary": (_P, c_char_p, _P),
     "LoadSessionFromSavedModel": (_P, _P, _BUFFER, c_char_p, _P, c_int, _P, _BUFFER, _P),
     "SessionRun": (None, _P, _BUFFER, _P, _P, c_int, _P, _P, c_int, _P, c_int, _BUFFER, _P),
 }

@@ -1,0 +1,1 @@
+"""The model server: versions on disk, batching, and the gRPC and REST APIs."""

@@ -1,0 +1,129 @@
+"""Several requests as one run of a graph: joined on axis 0, run, and parted again."""
+
+import asyncio
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from grpc import StatusCode
+
+from reviewflow.serving.errors import ServingError, failed_precondition, invalid
+from reviewflow.serving.runtime.interface import Runtime
+from reviewflow.serving.server.batch_policy import BatchPolicy
+from reviewflow.serving.tensors import Tensors
+
+_MAX_PADDED_ELEMENTS = 1 << 25
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    feeds: Tensors
+    fetches: tuple[str, ...]
+    rows: int
+    """0 for a task that is run by itself, as it is."""
+    size_bytes: int
+    deadline: float
+    """On the monotonic clock; infinite if there is none."""
+    arrived: float
+    future: "asyncio.Future[Tensors]"
+
+
+Outcome = Tensors | Exception
+
+
+def size_in_bytes(feeds: Tensors) -> int:
+    size = 0
+    for array in feeds.values():
+        size += array.nbytes + (sum(map(len, array.flat)) if array.dtype.hasobject else 0)
+    return size
+
+
+def rows_of(feeds: Tensors) -> int:
+    try:
+        rows = {len(array) for array in feeds.values()}
+    except TypeError:
+        raise invalid("Batching input tensors must have at least one dimension") from None
+    if len(rows) > 1:
+        raise invalid("Batching input tensors must have equal 0th-dimension size")
+    return rows.pop() if rows else 0
+
+
+def pieces_of(feeds: Tensors, rows: int, policy: BatchPolicy) -> list[Tensors]:
+    """A request halved until each piece fits in a batch."""
+    if rows == 1 or (rows <= policy.rows and size_in_bytes(feeds) <= policy.size_bytes):
+        return [feeds]
+    half = rows // 2
+    first = {name: array[:half] for name, array in feeds.items()}
+    second = {name: array[half:] for name, array in feeds.items()}
+    return pieces_of(first, half, policy) + pieces_of(second, rows - half, policy)
+
+
+def joined(parts: Sequence[Tensors]) -> Tensors:
+    return {name: _concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def run_batch(runtime: Runtime, tasks: Sequence[Task], policy: BatchPolicy | None) -> list[Outcome]:
+    """An outcome for each task. If the batch fails, its halves are run, down to the culprit."""
+    now = time.monotonic()
+    live = [task for task in tasks if task.deadline > now]
+    if len(live) < len(tasks):
+        outcomes = iter(run_batch(runtime, live, policy) if live else ())
+        return [next(outcomes) if task.deadline > now else _too_late() for task in tasks]
+    remaining = max(task.deadline for task in tasks) - now
+    try:
+        return list(_run(runtime, tasks, policy, None if remaining == math.inf else remaining))
+    except Exception as error:
+        if len(tasks) == 1:
+            # Its frames would hold the request's tensors until the next garbage collection.
+            return [error.with_traceback(None) if isinstance(error, ServingError) else error]
+    half = len(tasks) // 2
+    return run_batch(runtime, tasks[:half], policy) + run_batch(runtime, tasks[half:], policy)
+
+
+def _too_late() -> ServingError:
+    return ServingError(StatusCode.DEADLINE_EXCEEDED, "Timed out waiting for notification")
+
+
+def _run(
+    runtime: Runtime, tasks: Sequence[Task], policy: BatchPolicy | None, timeout: float | None
+) -> list[Tensors]:
+    first = tasks[0]
+    if policy is None or not first.rows:
+        values = runtime.run(first.feeds, first.fetches, timeout)
+        return [dict(zip(first.fetches, values, strict=True))]
+    rows = sum(task.rows for task in tasks)
+    size = next((size for size in policy.allowed_sizes if size >= rows), rows)
+    parts = [task.feeds for task in tasks]
+    if size > rows:
+        parts.append({name: a[:1].repeat(size - rows, axis=0) for name, a in first.feeds.items()})
+    values = runtime.run(joined(parts) if parts[1:] else first.feeds, first.fetches, timeout)
+    if any(value.shape[:1] != (size,) for value in values):
+        raise failed_precondition(
+            "Batched output tensor's 0th dimension does not equal the sum of the 0th dimension "
+            "sizes of the input tensors"
+        )
+    outputs = list(zip(first.fetches, values, strict=True))
+    results, end = [], 0
+    for task in tasks:
+        start, end = end, end + task.rows
+        results.append({name: value[start:end] for name, value in outputs})
+    return results
+
+
+def _concatenate(arrays: list[np.ndarray]) -> np.ndarray:
+    shapes = {array.shape[1:] for array in arrays}
+    if len(shapes) == 1:
+        return np.concatenate(arrays)
+    # As upstream does, pad each tensor with its own first element.
+    shape = [sum(map(len, arrays)), *map(max, zip(*shapes, strict=True))]
+    if math.prod(shape) > max(_MAX_PADDED_ELEMENTS, 4 * sum(array.size for array in arrays)):
+        raise failed_precondition("These tensors differ too much in shape to be padded alike.")
+    padded, start = np.empty(shape, arrays[0].dtype), 0
+    for array in arrays:
+        rows = padded[start : start + len(array)]
+        rows[...] = array.ravel()[:1] if array.size else b"" if array.dtype.hasobject else 0
+        rows[tuple(map(slice, array.shape))] = array
+        start += len(array)
+    return padded

@@ -1,0 +1,88 @@
+"""How a version's requests are grouped into runs of its graph."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reviewflow.errors import SettingsError
+from reviewflow.serving.predictions import CHUNK_BYTES, CHUNK_TEXTS
+from reviewflow.serving.protos import Message
+from reviewflow.serving.server.config_files import BatchingParameters, read_config
+from reviewflow.serving.settings import CPUS, ServerSettings
+
+PER_MODEL_FILE = "batching_params.pbtxt"
+
+
+@dataclass(frozen=True)
+class BatchPolicy:
+    rows: int
+    """In one run. A larger request is split."""
+    size_bytes: float = float("inf")
+    """Likewise, unless it has one row."""
+    threads: int = CPUS
+    wait_seconds: float = 0
+    """How long a batch that is not full waits for more requests."""
+    request_rows: float = float("inf")
+    """A larger request is refused."""
+    queue_rows: float = float("inf")
+    allowed_sizes: tuple[int, ...] = ()
+    """If any, a batch is filled up to the next of these."""
+    pad: bool = False
+    """Pad the other dimensions, so that requests of different shapes can share a batch."""
+
+
+TEXT_POLICY = BatchPolicy(rows=CHUNK_TEXTS, size_bytes=CHUNK_BYTES)
+"""For our exports. Their cost follows the bytes of text, and so does this bound on a run."""
+
+
+def read_policy(file: Path) -> BatchPolicy:
+    try:
+        return _policy(read_config(file, BatchingParameters))
+    except ValueError as error:
+        raise SettingsError(f"{file}: {error}.") from None
+
+
+class BatchPolicies:
+    """What the flags say for each version. Raises SettingsError for a bad parameters file."""
+
+    def __init__(self, settings: ServerSettings) -> None:
+        self._settings = settings
+        file = settings.batching_parameters_file
+        self._shared = read_policy(file) if file else None
+
+    def choose(self, export: Path, *, ours: bool) -> BatchPolicy | None:
+        enabled = self._settings.enable_batching
+        if self._settings.enable_per_model_batching_parameters:
+            if (export / PER_MODEL_FILE).is_file():
+                return read_policy(export / PER_MODEL_FILE)
+            enabled = None
+        if self._shared:
+            return self._shared
+        if ours and enabled is not False:
+            return TEXT_POLICY
+        return _policy(BatchingParameters()) if enabled else None
+
+
+def _policy(parameters: Message) -> BatchPolicy:
+    def number(name: str, default: int, least: int = 1) -> int:
+        value: int = getattr(parameters, name).value if parameters.HasField(name) else default
+        if value < least:
+            raise ValueError(f"{name} must be at least {least}, not {value}")
+        return value
+
+    rows = request_rows = number("max_batch_size", 1000)
+    if parameters.enable_large_batch_splitting.value:
+        rows = number("max_execution_batch_size", rows)
+    allowed = list(parameters.allowed_batch_sizes)
+    if allowed and (allowed != sorted(set(allowed)) or allowed[0] < 1 or allowed[-1] != rows):
+        raise ValueError(
+            f"allowed_batch_sizes must rise, and end at the largest batch size, {rows}"
+        )
+    return BatchPolicy(
+        rows=rows,
+        threads=number("num_batch_threads", CPUS),
+        wait_seconds=number("batch_timeout_micros", 0, least=0) / 1e6,
+        request_rows=request_rows,
+        queue_rows=number("max_enqueued_batches", 10) * rows,
+        allowed_sizes=tuple(allowed),
+        pad=parameters.pad_variable_length_inputs,
+    )

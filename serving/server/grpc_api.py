@@ -1,0 +1,164 @@
+"""PredictionService and ModelService, with health and reflection."""
+
+import ipaddress
+import math
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import unquote
+
+import grpc
+from google.protobuf.message import DecodeError
+from grpc import StatusCode
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection, reflection_pb2
+
+from reviewflow.serving import protos
+from reviewflow.serving.errors import ServingError, invalid
+from reviewflow.serving.protos import MODEL_SERVICE, PREDICTION_SERVICE, Message
+from reviewflow.serving.server.example_api import plan_classify, plan_multi_inference, plan_regress
+from reviewflow.serving.server.model_config import model_configs
+from reviewflow.serving.server.plans import Plan
+from reviewflow.serving.server.predict_api import plan_predict
+from reviewflow.serving.server.servable import Servable
+from reviewflow.serving.server.service import Service, as_serving_error
+
+_MAX_ERROR_BYTES = 1024
+
+Context = Any
+Method = Callable[[Message, Context], Awaitable[Message]]
+Planner = Callable[[Servable, Message], Plan[Message]]
+
+
+class GrpcApi:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._health = health.aio.HealthServicer()
+
+    async def add_to(self, server: grpc.aio.Server) -> None:
+        services: dict[str, dict[str, Method]] = {
+            PREDICTION_SERVICE: {
+                "Predict": self._inference("Predict", plan_predict),
+                "Classify": self._inference("Classify", plan_classify),
+                "Regress": self._inference("Regress", plan_regress),
+                "MultiInference": self._multi_inference,
+                "GetModelMetadata": self._metadata,
+            },
+            MODEL_SERVICE: {
+                "GetModelStatus": self._status,
+                "HandleReloadConfigRequest": self.reload,
+            },
+        }
+        for name, methods in services.items():
+            declared = protos.POOL.FindServiceByName(name).methods_by_name
+            handlers = {
+                key: _handler(protos.message_class(declared[key].input_type.full_name), method)
+                for key, method in methods.items()
+            }
+            server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, handlers)])
+        names = [*services, reflection.SERVICE_NAME]
+        if self._service.settings.enable_grpc_healthcheck_service:
+            for name in ("", "ModelService", "PredictionService", *services):
+                await self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
+            health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+            names.append(health.SERVICE_NAME)
+        for module in (health_pb2, reflection_pb2):
+            protos.POOL.AddSerializedFile(module.DESCRIPTOR.serialized_pb)
+        reflection.enable_server_reflection(names, server, protos.POOL)
+
+    async def report_draining(self) -> None:
+        await self._health.enter_graceful_shutdown()
+
+    def _inference(self, api: str, planner: Planner) -> Method:
+        service, metrics = self._service, self._service.metrics
+
+        async def method(request: Message, context: Context) -> Message:
+            started, status = time.monotonic(), "CANCELLED"
+            try:
+                spec = _spec(request)
+                response = await service.infer(api, spec, planner, request, _deadline(context))
+                status = "OK"
+                return response
+            except Exception as error:
+                status = error.code.name if isinstance(error, ServingError) else "INTERNAL"
+                raise
+            finally:
+                if metrics:
+                    seconds = time.monotonic() - started
+                    metrics.request(request.model_spec.name, api, "GRPC", status, seconds)
+
+        return method
+
+    async def _multi_inference(self, request: Message, context: Context) -> Message:
+        if not request.tasks:
+            raise invalid("Inference request is empty: it has no tasks.")
+        spec = request.tasks[0].model_spec
+        return await self._service.infer(
+            "MultiInference", spec, plan_multi_inference, request, _deadline(context)
+        )
+
+    async def _metadata(self, request: Message, _: Context) -> Message:
+        if not request.metadata_field:
+            raise invalid("GetModelMetadataRequest must specify at least one metadata_field")
+        for field in request.metadata_field:
+            if field != "signature_def":
+                raise invalid(f"Metadata field {field} is not supported")
+        return self._service.manager.metadata(_spec(request))
+
+    async def _status(self, request: Message, _: Context) -> Message:
+        return self._service.manager.status(_spec(request))
+
+    async def reload(self, request: Message, context: Context) -> Message:
+        if not (self._service.settings.allow_remote_reload or _is_local(context.peer())):
+            raise ServingError(
+                StatusCode.PERMISSION_DENIED,
+                "The config can be reloaded only from this machine. To allow it from others, "
+                "start the server with --allow_remote_reload.",
+            )
+        await self._service.manager.reload(model_configs(request.config))
+        return protos.ReloadConfigResponse(status={})
+
+
+def _handler(request_class: Any, method: Method) -> grpc.RpcMethodHandler:
+    async def handle(serialized: bytes, context: Context) -> bytes:
+        try:
+            response: bytes = (
+                await method(request_class.FromString(serialized), context)
+            ).SerializeToString()
+            return response
+        except DecodeError:
+            failure = invalid(f"The request is not a {request_class.DESCRIPTOR.full_name}.")
+        except Exception as error:
+            failure = as_serving_error(error)
+        context.set_code(failure.code)
+        context.set_details(_shortened(failure.message))
+        del failure  # else it, its traceback and the request would await the garbage collector
+        return b""
+
+    return grpc.unary_unary_rpc_method_handler(handle)
+
+
+def _spec(request: Message) -> Message:
+    if not request.HasField("model_spec"):
+        raise invalid("Missing ModelSpec")
+    return request.model_spec
+
+
+def _deadline(context: Context) -> float:
+    remaining = context.time_remaining()
+    return math.inf if remaining is None else time.monotonic() + float(remaining)
+
+
+def _shortened(message: str) -> str:
+    encoded = message.encode(errors="replace")
+    suffix = "...TRUNCATED" if len(encoded) > _MAX_ERROR_BYTES else ""
+    return encoded[:_MAX_ERROR_BYTES].decode(errors="ignore") + suffix
+
+
+def _is_local(peer: str) -> bool:
+    """For a peer as gRPC names it: `unix:`, `ipv4:ADDRESS:PORT` or `ipv6:[ADDRESS]:PORT`."""
+    scheme, _, address = unquote(peer).partition(":")
+    if scheme not in ("ipv4", "ipv6"):
+        return scheme.startswith("unix")
+    ip = ipaddress.ip_address(address.rpartition(":")[0].strip("[]"))
+    return (getattr(ip, "ipv4_mapped", None) or ip).is_loopback

@@ -1,0 +1,114 @@
+"""Tensors and messages as the JSON of REST responses. Floats are printed as upstream prints them."""
+
+import base64
+import json
+import math
+from collections.abc import Iterable, Sequence
+from json.encoder import encode_basestring
+
+import numpy as np
+from google.protobuf import json_format
+
+from reviewflow.serving import protos, tensors
+from reviewflow.serving.errors import invalid
+from reviewflow.serving.protos import Message
+from reviewflow.serving.tensors import Tensors
+
+_NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+_FULL_PRECISION = {np.dtype("f4"): ".9g", np.dtype("f8"): ".17g"}
+
+
+def predict_rows(outputs: Tensors) -> str:
+    sizes = {array.shape[:1] for array in outputs.values()}
+    if () in sizes:
+        raise invalid("An output tensor has no shape information, so it cannot be split into rows.")
+    if len(sizes) != 1:
+        raise invalid("The output tensors have inconsistent batch sizes. Use the columnar format.")
+    columns = {alias: _items(alias, array, 1) for alias, array in outputs.items()}
+    rows = (_named(columns, row) for row in zip(*columns.values(), strict=True))
+    return _object(["predictions"], [_list(rows)])
+
+
+def predict_columns(outputs: Tensors) -> str:
+    values = [_items(alias, array, 0)[0] for alias, array in outputs.items()]
+    return _object(["outputs"], [_named(outputs, values)])
+
+
+def classifications(response: Message) -> str:
+    rows = []
+    for row in response.result.classifications:
+        scores = _floats(np.array([pair.score for pair in row.classes], np.float32))
+        labels = (encode_basestring(pair.label) for pair in row.classes)
+        rows.append(_list(map(_list, zip(labels, scores, strict=True))))
+    return _object(["results"], [_list(rows)])
+
+
+def regressions(response: Message) -> str:
+    values = np.array([row.value for row in response.result.regressions], np.float32)
+    return _object(["results"], [_list(_floats(values))])
+
+
+def status(response: Message) -> str:
+    return json.dumps(_as_dict(response), indent=1)
+
+
+def metadata(response: Message) -> str:
+    signatures = protos.SignatureDefMap.FromString(response.metadata["signature_def"].value)
+    spec, described = _as_dict(response.model_spec), {"signature_def": _as_dict(signatures)}
+    return json.dumps({"model_spec": spec, "metadata": described}, indent=1)
+
+
+def _as_dict(message: Message) -> object:
+    return json_format.MessageToDict(
+        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )
+
+
+def _list(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"
+
+
+def _object(keys: Iterable[str], values: Iterable[str]) -> str:
+    pairs = (f"{encode_basestring(key)}: {value}" for key, value in zip(keys, values, strict=True))
+    return f"{{{', '.join(pairs)}}}"
+
+
+def _named(names: Iterable[str], values: Sequence[str]) -> str:
+    return values[0] if len(values) == 1 else _object(names, values)
+
+
+def _items(alias: str, array: np.ndarray, depth: int) -> list[str]:
+    """The JSON of each element that indexing `depth` axes gives."""
+    items = _scalars(alias, array.ravel())
+    for axis in reversed(range(depth, array.ndim)):
+        size, count = array.shape[axis], math.prod(array.shape[:axis])
+        items = [_list(items[start * size : (start + 1) * size]) for start in range(count)]
+    return items
+
+
+def _scalars(alias: str, flat: np.ndarray) -> list[str]:
+    kind = flat.dtype.kind
+    if kind == "O" and alias.endswith("_bytes"):
+        return [f'{{"b64": "{base64.b64encode(value).decode()}"}}' for value in flat]
+    if kind == "O":
+        return [encode_basestring(value.decode(errors="surrogateescape")) for value in flat]
+    if kind == "b":
+        return ["true" if value else "false" for value in flat.tolist()]
+    if kind in "iu":
+        return list(map(str, flat.tolist()))
+    if flat.dtype in _FULL_PRECISION:
+        return _floats(flat)
+    name = tensors.type_name(tensors.type_of(flat))
+    raise invalid(f"Failed to write JSON value for tensor {alias} of type: {name}")
+
+
+def _floats(flat: np.ndarray) -> list[str]:
+    """Six digits where they give the same value back, and otherwise all."""
+    values, full = flat.tolist(), _FULL_PRECISION[flat.dtype]
+    short = [format(value, "g") for value in values]
+    returned = np.array(list(map(float, short)), flat.dtype).tolist()
+    texts = (
+        text if back == value else format(value, full)
+        for text, back, value in zip(short, returned, values, strict=True)
+    )
+    return [t if "." in t or "e" in t else _NOT_FINITE.get(t, f"{t}.0") for t in texts]

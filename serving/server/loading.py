@@ -1,0 +1,111 @@
+"""A version folder, turned into a warmed-up model and back into free memory."""
+
+import asyncio
+import ctypes
+from dataclasses import dataclass
+from pathlib import Path
+
+from grpc import StatusCode
+
+from reviewflow.errors import ReviewflowError
+from reviewflow.model_card import ModelCard
+from reviewflow.serving.errors import ServingError, invalid
+from reviewflow.serving.runtime.interface import Runtime
+from reviewflow.serving.runtime.session import Session, SessionOptions
+from reviewflow.serving.server.batch_policy import BatchPolicies, BatchPolicy
+from reviewflow.serving.server.example_api import plan_classify, plan_multi_inference, plan_regress
+from reviewflow.serving.server.predict_api import plan_predict
+from reviewflow.serving.server.scheduler import Scheduler
+from reviewflow.serving.server.servable import Servable, Signature
+from reviewflow.serving.settings import ServerSettings
+from reviewflow.serving.warmup import read_warmup
+
+_LITE_FILE = "model.tflite"
+_WARMUP_PLANS = {
+    "predict_log": plan_predict,
+    "classify_log": plan_classify,
+    "regress_log": plan_regress,
+    "multi_inference_log": plan_multi_inference,
+}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    model: Servable
+    scheduler: Scheduler
+
+    async def unload(self) -> None:
+        """Waits for the requests that hold this version."""
+        await self.scheduler.close()
+        await asyncio.to_thread(_free, self.model.runtime)
+
+
+class Loader:
+    def __init__(self, settings: ServerSettings) -> None:
+        self.settings = settings
+        self._policies = BatchPolicies(settings)
+
+    async def load(self, name: str, version: int, export: Path) -> Loaded:
+        """Raises ServingError, whatever is wrong with the folder."""
+        try:
+            model, policy = await asyncio.to_thread(self._load, name, version, export)
+        except ServingError:
+            raise
+        except ReviewflowError as error:
+            raise invalid(str(error)) from None
+        except Exception as error:
+            raise ServingError(StatusCode.UNKNOWN, f"{type(error).__name__}: {error}") from None
+        return Loaded(model, Scheduler(model.runtime, policy, self.settings))
+
+    def _load(self, name: str, version: int, export: Path) -> tuple[Servable, BatchPolicy | None]:
+        card = ModelCard.read(export)
+        policy = self._policies.choose(export, ours=card is not None)
+        runtime = self._runtime(export, ours=card is not None)
+        try:
+            signatures = {key: Signature.of(key, s) for key, s in runtime.signatures.items()}
+            model = Servable(name, version, export, card, runtime, signatures, self.settings)
+            if self.settings.enable_model_warmup:
+                _warm_up(model)
+        except BaseException:
+            _free(runtime)
+            raise
+        _return_memory()
+        return model, policy
+
+    def _runtime(self, export: Path, *, ours: bool) -> Runtime:
+        settings = self.settings
+        if settings.prefer_tflite_model and (export / _LITE_FILE).is_file():
+            from reviewflow.serving.runtime.lite import LiteSession
+
+            return LiteSession(export / _LITE_FILE)
+        both = settings.tensorflow_session_parallelism
+        inter_op_threads = settings.tensorflow_inter_op_parallelism or both
+        options = SessionOptions(
+            tags=tuple(settings.saved_model_tags.split(",")),
+            intra_op_threads=settings.tensorflow_intra_op_parallelism or both,
+            inter_op_threads=inter_op_threads,
+            inline=ours and not inter_op_threads,
+        )
+        return Session(export, options)
+
+
+def _warm_up(model: Servable) -> None:
+    for log in read_warmup(model.export):
+        kind = log.WhichOneof("log_type")
+        if kind not in _WARMUP_PLANS:
+            raise ServingError(StatusCode.UNIMPLEMENTED, f"Unsupported log_type for warmup: {kind}")
+        for _ in range(model.settings.num_request_iterations_for_warmup or 1):
+            plan = _WARMUP_PLANS[kind](model, getattr(log, kind).request)
+            values = model.runtime.run(plan.feeds, plan.fetches)
+            plan.finish(dict(zip(plan.fetches, values, strict=True)))
+
+
+def _free(runtime: Runtime) -> None:
+    runtime.close()
+    _return_memory()
+
+
+def _return_memory() -> None:
+    """glibc keeps freed memory for itself until asked. Other C libraries have no such call."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

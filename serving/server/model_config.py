@@ -1,0 +1,85 @@
+"""Which models to serve, and which of their versions."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from reviewflow.serving.errors import invalid
+from reviewflow.serving.protos import Message
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    name: str
+    base_path: Path
+    latest: int | None = 1
+    """Serve this many of the newest versions that load. None, all."""
+    specific: frozenset[int] | None = None
+    """Consider only these versions."""
+    labels: Mapping[str, int] = field(default_factory=dict)
+
+    def candidates(self, on_disk: Iterable[int]) -> list[int]:
+        """The versions that the policy allows, best first."""
+        allowed = (v for v in on_disk if self.specific is None or v in self.specific)
+        return sorted(allowed, reverse=True)
+
+
+def local_path(base_path: str) -> Path:
+    path = base_path.removeprefix("file://")
+    if "://" in path:
+        raise invalid(f"Cannot serve {base_path}: only local folders are read. Mount or copy it.")
+    return Path(path)
+
+
+def model_configs(config: Message) -> list[ModelConfig]:
+    """The models of a `ModelServerConfig`. Raises ServingError for one that upstream refuses."""
+    if config.WhichOneof("config") != "model_config_list":
+        raise invalid("ServerModelConfig type not supported: it must hold a model_config_list.")
+    models: dict[str, ModelConfig] = {}
+    for model in config.model_config_list.config:
+        if model.name in models:
+            raise invalid(f"Illegal to list model {model.name} multiple times in config list")
+        models[model.name] = _model_config(model)
+    return list(models.values())
+
+
+def _model_config(model: Message) -> ModelConfig:
+    base_path = local_path(model.base_path)
+    if not base_path.is_absolute():
+        raise invalid(
+            f"Expected model {model.name} to have an absolute path or URI; "
+            f"got base_path()={model.base_path}"
+        )
+    _check_platform(model)
+    if model.HasField("logging_config"):
+        _name_unhonoured_logging(model.name)
+    policy = model.model_version_policy
+    kind = policy.WhichOneof("policy_choice")
+    return ModelConfig(
+        model.name,
+        base_path,
+        latest=None if kind in ("all", "specific") else policy.latest.num_versions or 1,
+        specific=frozenset(policy.specific.versions) if kind == "specific" else None,
+        labels=dict(model.version_labels),
+    )
+
+
+def _check_platform(model: Message) -> None:
+    if bool(model.model_type) == bool(model.model_platform):
+        raise invalid(
+            f"Model {model.name} must set either model_platform or the deprecated model_type. "
+            'Write model_platform: "tensorflow".'
+        )
+    types = model.DESCRIPTOR.fields_by_name["model_type"].enum_type.values_by_name
+    if model.model_platform != "tensorflow" and model.model_type != types["TENSORFLOW"].number:
+        platform = model.model_platform or "of that model_type"
+        raise invalid(f'Model {model.name}: the platform {platform} is not "tensorflow".')
+
+
+@lru_cache  # once, however often the file is polled
+def _name_unhonoured_logging(name: str) -> None:
+    _log.warning("Ignoring the logging_config of model %s: requests are not logged.", name)

@@ -1,0 +1,88 @@
+"""Predict: named tensors in, named tensors out."""
+
+from collections.abc import Iterable
+
+from reviewflow.features import PREDICT_SIGNATURE
+from reviewflow.serving import protos, tensors
+from reviewflow.serving.errors import failed_precondition, invalid
+from reviewflow.serving.protos import Message
+from reviewflow.serving.server.plans import Plan, check_predict_method
+from reviewflow.serving.server.servable import Servable, Signature
+from reviewflow.serving.tensors import Tensors
+
+
+def plan_predict(model: Servable, request: Message) -> Plan[Message]:
+    name = request.model_spec.signature_name or PREDICT_SIGNATURE
+    signature = model.signatures.get(name)
+    if signature is None:
+        raise failed_precondition(f'Serving signature key "{name}" not found.')
+    check_predict_method(model, signature)
+    feeds = _feeds(signature, request.inputs, model.settings.max_message_bytes)
+    outputs, fetches = signature.outputs, signature.fetches
+    if request.output_filter:
+        outputs = _filtered(signature, request.output_filter)
+        # Ours run whole: the rest is nearly free, and such requests then share batches.
+        fetches = fetches if model.card else tuple(sorted(set(outputs.values())))
+    as_content = model.settings.enable_serialization_as_tensor_content
+
+    def finish(values: Tensors) -> Message:
+        response = protos.PredictResponse()
+        model.describe(response.model_spec, name)
+        written = response.outputs
+        for alias, tensor in outputs.items():
+            tensors.fill_proto(written[alias], values[tensor], as_content=as_content)
+        return response
+
+    return Plan((signature,), feeds, fetches, finish)
+
+
+def _feeds(signature: Signature, sent: Message, max_bytes: int) -> Tensors:
+    if signature.inputs.keys() != set(sent):
+        _check_aliases(signature, set(sent))
+    feeds = {}
+    for alias, tensor in signature.inputs.items():
+        try:
+            given = alias in sent
+            feeds[tensor] = (
+                tensors.from_proto(sent[alias], max_bytes) if given else signature.defaults[alias]
+            )
+        except ValueError as error:
+            raise invalid(f"tensor parsing error: {alias}: {error}") from None
+    return feeds
+
+
+def _check_aliases(signature: Signature, sent: set[str]) -> None:
+    expected = signature.inputs.keys()
+    extra, missing = sent - expected, expected - sent
+    if len(sent) > len(expected) or (len(sent) < len(expected) and not signature.defaults):
+        raise invalid(
+            f"input size does not match signature: {len(sent)}!={len(expected)} "
+            f"len({_listed(sent)}) != len({_listed(expected)}). Sent extra: {_listed(extra)}. "
+            f"Missing but required: {_listed(missing)}."
+        )
+    missing -= signature.defaults.keys()
+    if extra or missing:
+        problem = (
+            f"input tensor alias not found in signature: {min(extra)}"
+            if extra
+            else f"Signature input alias: {min(missing)} not found in request and no default value"
+        )
+        raise invalid(f"{problem}. Inputs expected to be in the set {_listed(expected)}.")
+
+
+def _filtered(signature: Signature, aliases: Iterable[str]) -> dict[str, str]:
+    outputs = {}
+    for alias in aliases:
+        if alias not in signature.outputs:
+            raise invalid(
+                f"output tensor alias not found in signature: {alias} "
+                f"Outputs expected to be in the set {_listed(signature.outputs)}."
+            )
+        if alias in outputs:
+            raise invalid(f"duplicate output tensor alias: {alias}")
+        outputs[alias] = signature.outputs[alias]
+    return outputs
+
+
+def _listed(names: Iterable[str]) -> str:
+    return "{" + ",".join(sorted(names)) + "}"

@@ -1,0 +1,59 @@
+"""One loaded version of a model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reviewflow.model_card import ModelCard
+from reviewflow.serving import tensors
+from reviewflow.serving.protos import Message
+from reviewflow.serving.runtime.interface import Runtime
+from reviewflow.serving.settings import ServerSettings
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A `SignatureDef` as plain values, which are quicker to read on every request."""
+
+    name: str
+    method: str
+    inputs: dict[str, str]
+    """Each alias's tensor in the graph, here and below."""
+    outputs: dict[str, str]
+    fetches: tuple[str, ...]
+    """All the output tensors."""
+    input_types: dict[str, int]
+    defaults: tensors.Tensors
+
+    @classmethod
+    def of(cls, name: str, proto: Message) -> "Signature":
+        outputs = {alias: info.name for alias, info in sorted(proto.outputs.items())}
+        return cls(
+            name,
+            proto.method_name,
+            {alias: info.name for alias, info in sorted(proto.inputs.items())},
+            outputs,
+            tuple(sorted(set(outputs.values()))),
+            {alias: info.dtype for alias, info in proto.inputs.items()},
+            {alias: tensors.from_proto(value) for alias, value in proto.defaults.items()},
+        )
+
+    def by_alias(self, fetched: tensors.Tensors) -> tensors.Tensors:
+        return {alias: fetched[tensor] for alias, tensor in self.outputs.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Servable:
+    name: str
+    version: int
+    export: Path
+    card: ModelCard | None
+    """Present if reviewflow exported it."""
+    runtime: Runtime
+    signatures: dict[str, Signature]
+    settings: ServerSettings
+
+    def describe(self, spec: Message, signature: str = "") -> None:
+        """Fill a response's `ModelSpec`."""
+        spec.name = self.name
+        spec.version.value = self.version
+        spec.signature_name = signature
