@@ -17,7 +17,7 @@ def mark_as_parquet(examples: Artifact, splits: Sequence[str]) -> None:
     """Set the properties by which stock TFX components know how to read the artifact."""
     examples.split_names = artifact_utils.encode_split_names(list(splits))
     examples_utils.set_payload_format(examples, example_gen_pb2.FORMAT_PARQUET)
-    examples_utils.set_file_format(examples, "parquet")
+    examples_utils.set_file_format(examples, "FILE_FORMAT_PARQUET")
 
 
 def split_names(examples: Artifact) -> list[str]:

@@ -46,6 +46,11 @@ class Workspace:
     def create(cls, root: StrPath, metadata_url: str | None = None) -> "Workspace":
         """The workspace at `root`, made first if need be. Its database is chosen once, here."""
         workspace = cls(Path(root).resolve())
+        if set("*?[") & set(str(workspace.root)):
+            raise InputError(
+                f"TensorFlow reads *, ? and [ in a path as a pattern, so {workspace.root} can't "
+                "be a workspace. Name another folder with --workspace."
+            )
         if not workspace.marker.is_file():
             if taken := [path.name for path in workspace._own_folders() if path.exists()]:
                 raise InputError(
