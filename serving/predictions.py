@@ -69,6 +69,15 @@ def explanations(outputs: Tensors) -> list[Explanation]:
     ]
 
 
+def strongest(explanation: Explanation, count: int = 8) -> Explanation:
+    """The tokens that weighed most either way, strongest first. A token's repeats are added up."""
+    totals: dict[str, float] = {}
+    for token, weight in explanation:
+        totals[token] = totals.get(token, 0.0) + weight
+    ranked = sorted(totals.items(), key=lambda pair: -abs(pair[1]))
+    return [(token, round(weight, 4)) for token, weight in ranked[:count] if weight]
+
+
 def explanation_chunks(texts: Iterable[str]) -> Iterator[list[bytes]]:
     """Smaller chunks, since every explanation is padded to its chunk's longest."""
     return chunks_of(texts, 32, CHUNK_BYTES // 16)

@@ -118,7 +118,8 @@ def _string_array(
 
 def _unpack_strings(content: bytes, count: int) -> list[bytes]:
     """TensorFlow's packed form: each length as a varint, then all the strings."""
-    lengths, position = [], 0
+    lengths: list[int] = []
+    position = 0
     while len(lengths) < count:
         length = 0
         for shift in range(0, 35, 7):

@@ -1,5 +1,3 @@
-"""`reviewflow serve`."""
-
 import logging
 import os
 from contextlib import suppress

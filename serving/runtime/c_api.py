@@ -21,7 +21,7 @@ class Buffer(ctypes.Structure):
     @classmethod
     def of(cls, content: bytes) -> "Buffer":
         """A view of `content`, which must outlive it."""
-        return cls(ctypes.cast(content, c_void_p).value, len(content), None)
+        return cls(ctypes.cast(c_char_p(content), c_void_p).value, len(content), None)
 
 
 class Output(ctypes.Structure):

@@ -45,7 +45,7 @@ class Session:
         self._tf = library()
         self._options = options or SessionOptions()
         self._graph = self._tf.NewGraph()
-        self._session = None
+        self._session: int | None = None
         self._endpoints: dict[tuple[str, ...], ctypes.Array[Output]] = {}
         try:
             meta_graph = self._load(export, self._options)

@@ -130,7 +130,8 @@ def _columns_of_rows(rows: Any, signature: Signature) -> dict[str, Any]:
 
 
 def _tensor(value: Any, dtype: int, alias: str) -> np.ndarray:
-    shape, values = [], [value]
+    shape: list[int] = []
+    values = [value]
     while values and type(values[0]) is list:
         size = len(values[0])
         if any(type(item) is not list or len(item) != size for item in values):

@@ -1,4 +1,4 @@
-"""Tensors and messages as the JSON of REST responses. Floats are printed as upstream prints them."""
+"""Tensors and messages as the JSON of REST responses. Floats are printed in upstream's way."""
 
 import base64
 import json

@@ -117,7 +117,8 @@ class Versions:
         candidates = config.candidates(on_disk) if config else []
         if config:
             self._complain(_absences(config, candidates))
-        considered, wanted = [], []
+        considered: list[int] = []
+        wanted: list[int] = []
         for version in candidates:
             if self._stopping or (config and len(wanted) == config.latest):
                 break
