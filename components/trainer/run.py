@@ -11,6 +11,7 @@ from reviewflow.components.trainer.classic.fit import fit_classic
 from reviewflow.components.trainer.export import export
 from reviewflow.components.trainer.family import Fitted, Job
 from reviewflow.components.trainer.history import write_projector_files
+from reviewflow.components.trainer.memory import reusing_memory
 from reviewflow.transform.settings import Family
 
 FAMILIES: dict[Family, Callable[[Job], Fitted]] = {"classic": fit_classic}
@@ -18,7 +19,8 @@ FAMILIES: dict[Family, Callable[[Job], Fitted]] = {"classic": fit_classic}
 
 def fit(job: Job) -> Fitted:
     keras.utils.set_random_seed(job.training.seed)
-    return FAMILIES[job.model.family](job)
+    with reusing_memory():
+        return FAMILIES[job.model.family](job)
 
 
 def run_fn(

@@ -92,7 +92,7 @@ class Recurrent(_Embedded):
             inputs = self.convolution(_swap(inputs))
             inputs = _swap(tf.nn.max_pool1d(inputs, *[self.model.conv_pool] * 2, "VALID"))
             lengths = -(-lengths // self.model.conv_pool)
-        return self._read(inputs, lengths if self.model.mask else None)
+        return self._read(inputs, lengths if self.model.mask else None, training)
 
     def _steps(self, lengths: tf.Tensor) -> tf.Tensor:
         """With a mask, a batch is only as long as its longest text."""
@@ -109,9 +109,13 @@ class Recurrent(_Embedded):
             padded = tf.gather(padded, places, batch_dims=1)
         return tf.transpose(padded)
 
-    def _read(self, inputs: tf.Tensor, lengths: tf.Tensor | None) -> tf.Tensor:
+    def _read(self, inputs: tf.Tensor, lengths: tf.Tensor | None, training: bool) -> tf.Tensor:
+        same_shapes = training and lengths is None
         for forward, *backward in self.stack:
-            states = [forward(inputs), *(cell(_reverse(inputs, lengths)) for cell in backward)]
+            states = [forward(inputs, same_shapes=same_shapes)]
+            states += [
+                cell(_reverse(inputs, lengths), same_shapes=same_shapes) for cell in backward
+            ]
             if forward is not self.stack[-1][0]:
                 inputs = tf.concat([states[0], *(_reverse(s, lengths) for s in states[1:])], -1)
         return tf.concat([_last(direction, lengths) for direction in states], axis=-1)
@@ -127,7 +131,7 @@ class _TimeFirst(keras.layers.Layer):
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         self.layer.build((None, None, input_shape[-1]))
 
-    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+    def call(self, inputs: tf.Tensor, same_shapes: bool = False) -> tf.Tensor:
         return _swap(self.layer(_swap(inputs)))
 
 
