@@ -1,0 +1,44 @@
+PYTHON ?= python3.11
+VENV := .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+LAYERS := cli pipeline components transform serving corpus
+# The source folders as they are installed, under one name, for mypy and the import rules.
+TYPED := build/typed
+
+.PHONY: install demo test test-install lint test-slow lock
+
+install: $(READY)
+
+demo: $(READY)
+	$(BIN)/reviewflow demo
+
+test: lint
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-install: $(READY)
+	$(BIN)/pytest -q -m slow tests/test_install.py -k wheel
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -m slow -rs
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf $(TYPED) && mkdir -p $(TYPED)/reviewflow
+	cd $(TYPED)/reviewflow && ln -s ../../../core/*.py $(addprefix ../../../,$(LAYERS)) .
+	cd $(TYPED) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p reviewflow
+	cd $(TYPED) && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+lock: $(READY)
+	$(BIN)/uv pip compile -q pyproject.toml --extra test --python-version 3.11 \
+		--python-platform x86_64-manylinux_2_36 --no-header --no-annotate -o requirements.lock
+
+# Bytecode is compiled now because importing TFX takes three times as long without it.
+$(READY): requirements.lock pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q $$(grep '^uv==' requirements.lock)
+	$(BIN)/uv pip install -q --python $(VENV) --compile-bytecode -r requirements.lock -e .
+	$(BIN)/python -m compileall -q core $(LAYERS)
+	$(BIN)/reviewflow setup
+	touch $@
