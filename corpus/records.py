@@ -1,31 +1,120 @@
-"""Every row of a file with its text, for scoring."""
+"""Every row of a file with its text, for scoring. No row is skipped."""
 
-import csv
-import gzip
 from collections.abc import Iterator
-from itertools import islice
+from datetime import date, datetime
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
+from reviewflow.corpus.columns import ColumnFinder
+from reviewflow.corpus.formats.detect import Request
+from reviewflow.corpus.limits import MAX_COLUMNS
 from reviewflow.corpus.settings import DataSettings
-from reviewflow.corpus.sources import data_files, resolve_sources
+from reviewflow.corpus.sources import resolve_sources
+from reviewflow.corpus.table import Cells, Table, Unreadable, as_text
+from reviewflow.corpus.tables import Tables
+from reviewflow.corpus.texts import (
+    BATCH_CHARACTERS,
+    BATCH_ROWS,
+    UNDECODABLE,
+    is_unicode,
+    mended,
+    refusal,
+    text_of,
+)
+from reviewflow.errors import DataError
+from reviewflow.workspace import StrPath
+
+_TYPES = {
+    frozenset({bool}): pa.bool_(),
+    frozenset({int}): pa.int64(),
+    frozenset({float}): pa.float64(),
+    frozenset({int, float}): pa.float64(),
+    frozenset({date}): pa.date32(),
+    frozenset({datetime}): pa.timestamp("us"),
+}
 
 
 def read_records(
-    source: str, data: DataSettings, downloads: Path | None = None
+    source: StrPath, data: DataSettings, downloads: Path | None = None
 ) -> Iterator[tuple[pa.RecordBatch, pa.Array]]:
-    for path in (f for p in resolve_sources([source], downloads) for f in data_files(p)):
-        with (gzip.open if path.suffix == ".gz" else open)(
-            path, "rt", encoding="utf-8", newline=""
-        ) as file:
-            first = file.readline()
-            separator = "\t" if "\t" in first else ","
-            names = next(csv.reader([first], delimiter=separator))
-            text = data.text or [n for n in names if n in ("text", "document", "review")][:1]
-            rows = csv.reader(file, delimiter=separator)
-            while chunk := list(islice(rows, 2048)):
-                batch = pa.record_batch(
-                    [pa.array(c, pa.string()) for c in zip(*chunk, strict=True)], names
+    """Batches of (the source's own columns, their texts), in order and all with one schema.
+
+    A first pass finds every column, and raises DataError for a bad row before any is scored.
+    """
+    paths = resolve_sources([source], downloads)
+    if not all(path.is_file() or path.is_dir() for path in paths):
+        raise DataError(f"{source} is a pipe, and the rows are read twice. Save it to a file.")
+    tables = Tables(paths, Request(data, labelled=False, part="test"))
+    schema = _schema(str(source), tables, data)
+    rows: list[Cells] = []
+    texts: list[str] = []
+    size = 0
+    for table in tables:
+        for cells, text in _rows(table, data):
+            rows.append(cells)
+            texts.append(text)
+            size += len(text)
+            if len(rows) == BATCH_ROWS or size > BATCH_CHARACTERS:
+                yield _batch(rows, schema), pa.array(texts, pa.string())
+                rows, texts, size = [], [], 0
+    if rows:
+        yield _batch(rows, schema), pa.array(texts, pa.string())
+
+
+def _rows(table: Table, data: DataSettings) -> Iterator[tuple[Cells, str]]:
+    columns = ColumnFinder(table).text(data.text) if table.sample() else []
+    for number, cells in table.rows:
+        if isinstance(cells, Unreadable):
+            raise DataError(refusal(table, number, cells))
+        if not is_unicode(text := text_of(table, number, cells, columns)):
+            raise DataError(refusal(table, number, UNDECODABLE))
+        yield cells, text
+
+
+def _schema(source: str, tables: Tables, data: DataSettings) -> pa.Schema:
+    kinds: dict[str, set[type]] = {}
+    declared = []
+    for table in tables:
+        declared.append(table.schema)
+        for cells, _ in _rows(table, data):
+            for name, cell in cells.items():
+                kinds.setdefault(name, set()).add(_kind(cell))
+            if len(kinds) > MAX_COLUMNS:
+                raise DataError(
+                    f"{source} has more than the limit of {MAX_COLUMNS:,} columns. Remove some."
                 )
-                yield batch, batch[text[0]]
+    if not kinds:
+        raise DataError(f"{source} has no rows: it is empty, or only a header. Export it again.")
+    if all(schema is not None and schema == declared[0] for schema in declared):
+        return declared[0]
+    if not all(map(is_unicode, kinds)):
+        raise DataError(f"{source}, header: {UNDECODABLE.reason}. {UNDECODABLE.advice}")
+    fields = []
+    for name, found in kinds.items():
+        found -= {type(None)}
+        if _Long in found and found <= {int, _Long}:
+            found = {int}
+        fields.append((name, _TYPES.get(frozenset(found), pa.string())))
+    return pa.schema(fields)
+
+
+class _Long:
+    """Marks an integer that an int64 holds and a float64 would round, such as a tweet's id."""
+
+
+def _kind(cell: Any) -> type:
+    if type(cell) is int and abs(cell) > 2**53:
+        return _Long if abs(cell) < 2**63 else str
+    return type(cell)
+
+
+def _batch(rows: list[Cells], schema: pa.Schema) -> pa.RecordBatch:
+    arrays = []
+    for field in schema:
+        cells = [row.get(field.name) for row in rows]
+        if field.type == pa.string():
+            cells = [None if cell is None else mended(as_text(cell)) for cell in cells]
+        arrays.append(pa.array(cells, field.type))
+    return pa.record_batch(arrays, schema=schema)

@@ -1,6 +1,9 @@
 """How users' files are read."""
 
-from pydantic import Field
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
 
 from reviewflow.section import Section
 
@@ -10,8 +13,50 @@ class DataSettings(Section):
     """The text column, or several to join. Found by itself where that is unambiguous."""
     label: str | None = None
     """The label column. Found by itself where that is unambiguous."""
+    header: bool | None = None
+    """Whether a table has a row of column names. Unset, this is worked out."""
+    separator: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
+    """The character between fields. Unset, a comma, tab, semicolon or bar is found."""
+    quoted: bool | None = None
+    """Whether `"` encloses fields, or is ordinary text. Unset, this is worked out."""
+    encoding: str | None = None
+    """The encoding of text files, such as `cp1252`. Unset, it is detected."""
+    sheet: str | None = None
+    """The sheet of a workbook. Unset, the only one that holds texts."""
+    word_index: Path | None = None
+    """The JSON word index of a Keras `NAME.npz`. Unset, `NAME_word_index.json` beside it."""
+    max_skipped_share: float = Field(default=0.05, ge=0, le=1)
+    """Stop if more than this share of a file's rows can't be used. Above 0, one always may."""
+
+    @field_validator("text", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | int) else value
+
+    @field_validator("separator", mode="before")
+    @classmethod
+    def _typed_tab(cls, value: Any) -> Any:
+        return "\t" if value in ("tab", "\\t") else value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, value: str | None) -> str | None:
+        try:
+            "a".encode(value or "utf-8")
+        except LookupError:
+            raise ValueError(f"there is no encoding {value!r}. Try utf-8 or cp1252.") from None
+        return value
 
 
 class LabelSettings(Section):
     positive: str | None = None
     """With two classes, the one whose probability `regress` gives. By default the second."""
+    map: dict[str, str] = Field(default_factory=dict)
+    """New names for labels, as in `{1 = "negative", 3 = "", 5 = "positive"}`. "" drops the rows."""
+
+    @field_validator("map", mode="before")
+    @classmethod
+    def _nothing_drops(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return {label: "" if name is None else name for label, name in value.items()}

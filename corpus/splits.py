@@ -7,6 +7,7 @@ model trained on into the gate's split. No setting reaches this module.
 import re
 import unicodedata
 from hashlib import blake2b
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -18,21 +19,25 @@ _ASCII_SPACE = b" \t\n\r\x0b\x0c"
 # What NFKD leaves of the other spaces, and marks that only steer how a line is laid out.
 _OTHER_SPACE = re.compile("[\x85\xad\u1680\u200b\u200e\u200f\u2028\u2029\u2060\ufeff]")
 _HTML_BREAK = re.compile(rb"<br/?>")
-# Normalising takes quadratic time in a run of combining marks, so it is done in pieces.
-_PIECE = 512
+_RUN_OF_MARKS = re.compile(r"((?:[^\w\s]|[\uff9e\uff9f]){64})")
 
 
-def _normalised(text: str) -> bytes:
+def normalized(form: Literal["NFC", "NFKD"], text: str) -> str:
+    """Unicode normalisation. It is quadratic in a run of combining marks, so long runs are cut."""
+    if len(text) < 10_000 or text.isascii():
+        return unicodedata.normalize(form, text)
+    return "".join(unicodedata.normalize(form, piece) for piece in _RUN_OF_MARKS.split(text))
+
+
+def _essence(text: str) -> bytes:
     if not text.isascii():
-        pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
-        text = "".join(unicodedata.normalize("NFKD", piece) for piece in pieces)
-        text = _OTHER_SPACE.sub("", text)
+        text = _OTHER_SPACE.sub("", normalized("NFKD", text))
     return _HTML_BREAK.sub(b"", text.casefold().encode().translate(None, _ASCII_SPACE))
 
 
 def text_keys(texts: pa.Array) -> np.ndarray:
     """An int64 for each text, blind to Unicode normal form, case, whitespace and `<br />`."""
-    digests = (blake2b(_normalised(text), digest_size=8).digest() for text in texts.to_pylist())
+    digests = (blake2b(_essence(text), digest_size=8).digest() for text in texts.to_pylist())
     return np.frombuffer(b"".join(digests), dtype="<i8").astype(np.int64)
 
 

@@ -1,15 +1,181 @@
-"""Tables written to the user's file."""
+"""Tables written to the user's file: whole or not at all, and with text that stays text."""
 
+import csv
+import gzip
+import io
+import json
+import math
+import re
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import IO, Any
 
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.parquet as pq
+
+from reviewflow.corpus.profile import is_number
+from reviewflow.corpus.table import as_text
+from reviewflow.errors import InputError
+
+Write = Callable[[pa.RecordBatch], None]
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
 @contextmanager
-def table_writer(path: Path) -> Iterator[Callable[[pa.RecordBatch], None]]:
-    batches: list[pa.RecordBatch] = []
-    yield batches.append
-    pyarrow.csv.write_csv(pa.Table.from_batches(batches), path)
+def table_writer(path: Path) -> Iterator[Write]:
+    """A function that appends batches to `path`, which appears only if the block succeeds.
+
+    The format is that of the suffix. Raises InputError for an unknown one or a failed write.
+    """
+    zipped = path.suffix.lower() == ".gz"
+    suffix = (path.with_suffix("") if zipped else path).suffix.lower()
+    if suffix not in _FORMATS or (zipped and suffix in (".parquet", ".xlsx")):
+        raise InputError(
+            f"Cannot tell what to write from the name {path}. End it in {', '.join(_FORMATS)}."
+        )
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    target = path.resolve()
+
+    def write(batch: pa.RecordBatch) -> None:
+        with _explaining_failures(path):
+            append(batch)
+
+    with ExitStack() as cleanup, ExitStack() as files:
+        with _explaining_failures(path):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            scratch = cleanup.enter_context(tempfile.TemporaryDirectory("", ".", target.parent))
+            draft = Path(scratch, target.name)
+            opener: Any = gzip.open if zipped else open
+            stream = files.enter_context(opener(draft, "wb"))
+            append = files.enter_context(_FORMATS[suffix](stream))
+        yield write
+        with _explaining_failures(path):
+            files.close()
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+
+
+@contextmanager
+def _explaining_failures(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def _rows(batch: pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
+    return zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+def _inert(cell: Any) -> str:
+    """The cell as text, behind an apostrophe if a spreadsheet would run it."""
+    text = as_text(cell)
+    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
+
+
+@contextmanager
+def _delimited(stream: IO[bytes], separator: str) -> Iterator[Write]:
+    with io.TextIOWrapper(stream, "utf-8", newline="") as text:
+        writer = csv.writer(text, delimiter=separator)
+        started = False
+
+        def write(batch: pa.RecordBatch) -> None:
+            nonlocal started
+            if not started:
+                writer.writerow(map(_inert, batch.schema.names))
+                started = True
+            writer.writerows(map(_inert, row) for row in _rows(batch))
+
+        yield write
+
+
+def _finite(cell: Any) -> Any:
+    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+
+@contextmanager
+def _json(stream: IO[bytes], *, as_array: bool) -> Iterator[Write]:
+    before = b"[\n" if as_array else b""
+
+    def write(batch: pa.RecordBatch) -> None:
+        nonlocal before
+        for row in _rows(batch):
+            record = dict(zip(batch.schema.names, map(_finite, row), strict=True))
+            line = json.dumps(record, ensure_ascii=False, default=as_text)
+            # Some readers end a line at these.
+            line = re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line)
+            stream.write(before + line.encode() + (b"" if as_array else b"\n"))
+            before = b",\n" if as_array else b""
+
+    yield write
+    if as_array:
+        stream.write(b"\n]\n" if before == b",\n" else b"[]\n")
+
+
+@contextmanager
+def _parquet(stream: IO[bytes]) -> Iterator[Write]:
+    with ExitStack() as stack:
+        writer = None
+
+        def write(batch: pa.RecordBatch) -> None:
+            nonlocal writer
+            writer = writer or stack.enter_context(pq.ParquetWriter(stream, batch.schema))
+            writer.write_batch(batch)
+
+        yield write
+        if writer is None:
+            pq.write_table(pa.table({}), stream)
+
+
+@contextmanager
+def _workbook(stream: IO[bytes]) -> Iterator[Write]:
+    import xlsxwriter
+
+    options = {"constant_memory": True, "tmpdir": str(Path(stream.name).parent), "use_zip64": True}
+    with xlsxwriter.Workbook(stream, options) as workbook:
+        sheet = workbook.add_worksheet()
+        written = 0
+
+        def write(batch: pa.RecordBatch) -> None:
+            nonlocal written
+            for row in [*([] if written else [batch.schema.names]), *_rows(batch)]:
+                for column, cell in enumerate(row):
+                    _write_cell(sheet, written, column, _finite(cell))
+                written += 1
+
+        yield write
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
+    text = as_text(cell)
+    if row >= _SHEET_ROWS or column >= _SHEET_COLUMNS or len(text) > _CELL_CHARACTERS:
+        raise InputError(
+            f"Row {row + 1:,} does not fit a sheet, which holds {_SHEET_ROWS:,} rows and "
+            f"{_CELL_CHARACTERS:,} characters in a cell. Write .csv, .jsonl or .parquet instead."
+        )
+    if isinstance(cell, bool):
+        sheet.write_boolean(row, column, cell)
+    elif isinstance(cell, int | float) and abs(cell) < 1e15:  # a sheet keeps 15 digits
+        sheet.write_number(row, column, cell)
+    elif text.startswith("<r>") and text.endswith("</r>"):
+        sheet.write_rich_string(row, column, "<", "r", text[2:])  # else it is pasted in as XML
+    elif text:
+        sheet.write_string(row, column, text)
+
+
+_FORMATS: dict[str, Callable[[IO[bytes]], AbstractContextManager[Write]]] = {
+    ".csv": partial(_delimited, separator=","),
+    ".tsv": partial(_delimited, separator="\t"),
+    ".jsonl": partial(_json, as_array=False),
+    ".ndjson": partial(_json, as_array=False),
+    ".json": partial(_json, as_array=True),
+    ".parquet": _parquet,
+    ".xlsx": _workbook,
+}

@@ -1,0 +1,233 @@
+"""What would be read from some files, and what is wrong with it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from reviewflow.corpus.columns import NoLabelsError
+from reviewflow.corpus.labels import (
+    MIN_ROWS_TO_SPLIT,
+    label_key,
+    rare_classes,
+    require_trainable,
+    unify_labels,
+)
+from reviewflow.corpus.reader import Corpus, read_corpus
+from reviewflow.corpus.scripts import count_scripts
+from reviewflow.corpus.settings import DataSettings, LabelSettings
+from reviewflow.corpus.splits import normalized, text_keys
+from reviewflow.corpus.summary import ReadSummary, RowCounts, Skip
+from reviewflow.corpus.table import counted, listed
+from reviewflow.errors import DataError
+from reviewflow.features import LABEL, TEXT
+from reviewflow.workspace import StrPath
+
+_LOPSIDED_SHARE = 0.9
+_NOTABLE_SHARE = 0.05
+
+
+class Lengths(BaseModel):
+    """In characters, without outer spaces."""
+
+    min: int
+    median: int
+    p95: int
+    max: int
+
+
+class Duplicates(BaseModel):
+    """Rows that repeat an earlier row's text."""
+
+    identical: int
+    rows: int
+    """Also those that differ only in case, spacing or HTML breaks. They share a split."""
+
+
+class Conflicts(BaseModel):
+    """Texts that occur with more than one label."""
+
+    texts: int
+    rows: int
+
+
+class EvalCheck(BaseModel):
+    rows: RowCounts
+    skips: list[Skip]
+    labels: dict[str, int]
+    overlap: int
+    """Rows whose text is also in the training data."""
+    unseen_labels: dict[str, int]
+
+
+class CheckResult(ReadSummary):
+    """The same for the same rows, however they were saved."""
+
+    notes: list[str] = Field(exclude=True)
+    """How the files were saved and read. Left out of the JSON form for that reason."""
+    majority_share: float | None
+    """The largest class's share, which is the accuracy of always giving that answer."""
+    empty_texts: int
+    lengths: Lengths
+    scripts: dict[str, int]
+    """Texts by the script of most of their letters, commonest first."""
+    duplicates: Duplicates
+    conflicts: Conflicts
+    eval: EvalCheck | None
+    trainable: bool
+    problems: list[str]
+
+
+@dataclass
+class _Measures:
+    """A few numbers for each row, so that memory does not grow with the texts."""
+
+    summary: ReadSummary
+    keys: np.ndarray
+    hashes: np.ndarray
+    classes: np.ndarray
+    lengths: np.ndarray
+    scripts: Counter[str]
+
+
+def check(
+    sources: Sequence[StrPath],
+    *,
+    data: DataSettings | None = None,
+    labels: LabelSettings | None = None,
+    eval_data: Sequence[StrPath] = (),
+    downloads: Path | None = None,
+) -> CheckResult:
+    """Read the data as a run would, and describe it. Raises DataError if it cannot be read.
+
+    Data that can be read but cannot train a model gives `trainable=False`, and says why in
+    `problems`.
+    """
+    data, labels = data or DataSettings(), labels or LabelSettings()
+    try:
+        found = _measure(read_corpus(sources, data, labels, downloads=downloads))
+    except NoLabelsError as no_labels:
+        found = _measure(read_corpus(sources, data, labels, labelled=False, downloads=downloads))
+        found.summary.notes.append(str(no_labels))
+    summary, judged = found.summary, None
+    if eval_data:
+        held_out = _measure(read_corpus(eval_data, data, labels, part="test", downloads=downloads))
+        summary.notes += held_out.summary.notes
+        judged = _compare(found, held_out)
+    obstacle = _obstacle(summary)
+    shortest, median, p95, longest = np.percentile(found.lengths, [0, 50, 95, 100], method="lower")
+    result = CheckResult(
+        **dict(summary),
+        majority_share=max(summary.labels.values()) / summary.rows.kept if summary.labels else None,
+        empty_texts=int((found.lengths == 0).sum()),
+        lengths=Lengths(min=shortest, median=median, p95=p95, max=longest),
+        scripts=dict(sorted(found.scripts.items(), key=lambda item: (-item[1], item[0]))),
+        duplicates=Duplicates(identical=_repeats(found.hashes), rows=_repeats(found.keys)),
+        conflicts=_conflicts(found),
+        eval=judged,
+        trainable=obstacle is None,
+        problems=[obstacle] if obstacle else [],
+    )
+    result.problems += _warnings(result)
+    return result
+
+
+def _measure(corpus: Corpus) -> _Measures:
+    keys, hashes, classes, lengths = [], [], [], []
+    scripts = Counter[str]()
+    for batch in corpus.batches():
+        texts = [_as_seen(text) for text in batch[TEXT].to_pylist()]
+        labels = batch[LABEL].to_pylist() if LABEL in batch.schema.names else [""] * len(texts)
+        keys.append(text_keys(batch[TEXT]))
+        hashes.append(np.fromiter(map(hash, texts), np.int64))
+        classes.append(np.fromiter(map(hash, labels), np.int64))
+        lengths.append(np.fromiter(map(len, texts), np.int64))
+        scripts += count_scripts([text for text in texts if text])
+    columns = [np.concatenate(column) for column in (keys, hashes, classes, lengths)]
+    return _Measures(corpus.summary, columns[0], columns[1], columns[2], columns[3], scripts)
+
+
+def _as_seen(text: str) -> str:
+    """Without the differences that saving a file can make."""
+    text = text.strip()
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return normalized("NFC", text)
+
+
+def _repeats(values: np.ndarray) -> int:
+    return len(values) - len(np.unique(values))
+
+
+def _conflicts(found: _Measures) -> Conflicts:
+    _, first, copy_of = np.unique(found.keys, return_index=True, return_inverse=True)
+    torn = np.unique(copy_of[found.classes != found.classes[first][copy_of]])
+    return Conflicts(texts=len(torn), rows=int(np.isin(copy_of, torn).sum()))
+
+
+def _compare(training: _Measures, held_out: _Measures) -> EvalCheck:
+    known, counts = list(training.summary.labels), held_out.summary.labels
+    classes = unify_labels(counts, known)
+    return EvalCheck(
+        rows=held_out.summary.rows,
+        skips=held_out.summary.skips,
+        labels={classes[name]: count for name, count in counts.items()},
+        overlap=int(np.isin(held_out.keys, training.keys).sum()),
+        unseen_labels={name: n for name, n in counts.items() if classes[name] not in known},
+    )
+
+
+def _obstacle(summary: ReadSummary) -> str | None:
+    if summary.label_column is None:
+        return "No label column was found. Name one with --label, or use the data as --unlabelled."
+    try:
+        require_trainable(summary.labels)
+    except DataError as error:
+        return str(error)
+    return None
+
+
+def _warnings(result: CheckResult) -> list[str]:
+    warnings, rows = [], result.rows.kept
+    if result.trainable and (rare := rare_classes(result.labels)):
+        warnings.append(
+            f"Too rare to split, with fewer than {MIN_ROWS_TO_SPLIT} rows: {listed(rare)}. The "
+            "gate may have no row to judge them on. Add rows, or merge or drop them in labels.map."
+        )
+    alike: dict[str, list[str]] = {}
+    for name in result.labels:
+        alike.setdefault(re.sub(r"(?<=\D)[\s_-]+(?=\D)|[.!]+$", "", label_key(name)), []).append(
+            name
+        )
+    warnings += [
+        f"The classes {listed(names)} differ only in punctuation. If they are one, use labels.map."
+        for names in alike.values()
+        if len(names) > 1
+    ]
+    if result.trainable and (result.majority_share or 0) >= _LOPSIDED_SHARE:
+        warnings.append(
+            f"One class has {result.majority_share:.0%} of the rows, so accuracy says little. "
+            "Judge models by macro F1."
+        )
+    if result.empty_texts > _NOTABLE_SHARE * rows:
+        warnings.append(f"{result.empty_texts / rows:.0%} of the texts are empty. Check --text.")
+    if result.conflicts.rows > _NOTABLE_SHARE * rows:
+        warnings.append(
+            f"{result.conflicts.rows / rows:.0%} of the rows have a text that also occurs with "
+            "another label, and no model can get all of those right. Check the labels."
+        )
+    if result.eval and result.eval.overlap:
+        warnings.append(
+            f"The training data has the text of {counted(result.eval.overlap, '--eval row')}. "
+            "The gate leaves out those that a model trained on."
+        )
+    if result.eval and (unseen := result.eval.unseen_labels) and result.labels:
+        warnings.append(
+            f"The training data lacks the label of {counted(sum(unseen.values()), '--eval row')}: "
+            f"{listed(list(unseen))}. No model trained on it can get them right."
+        )
+    return warnings

@@ -1,0 +1,82 @@
+"""Files behind http(s) URLs, kept by their content."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+import requests
+
+from reviewflow.corpus.limits import require_sane_size
+from reviewflow.errors import DataError
+
+_TIMEOUT_SECONDS = (10, 60)  # to connect, and between two bytes
+
+
+def download(url: str, downloads: Path | None = None) -> Path:
+    """A local copy, whose path changes only when the content does.
+
+    The server is asked each time. One that gives an ETag sends an unchanged file only once.
+    """
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "reviewflow"
+    folder = (downloads or cache / "downloads") / hashlib.sha256(url.encode()).hexdigest()[:16]
+    # A password or a signed query must not reach logs and reports.
+    shown = re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)
+    try:
+        return _fetch(url, shown, folder)
+    except requests.HTTPError as error:
+        cause = f"the server answered {error}"
+    except requests.Timeout:
+        cause = "the server did not answer in time"
+    except requests.exceptions.SSLError:
+        cause = "the server's certificate is not trusted"
+    except requests.exceptions.ChunkedEncodingError:
+        cause = "the connection broke before the end of the file"
+    except requests.ConnectionError:
+        cause = "no connection"
+    except (requests.RequestException, ValueError) as error:
+        cause = f"the address or the answer is not valid ({type(error).__name__})"
+    except OSError as error:
+        cause = f"cannot write in {folder}: {error.strerror}"
+    raise DataError(f"Cannot download {shown}: {cause}. Check the address, or give a local copy.")
+
+
+def _fetch(url: str, shown: str, folder: Path) -> Path:
+    name = re.sub(r"[^\w.-]", "_", PurePosixPath(unquote(urlsplit(url).path)).name)[-60:]
+    name = name.lstrip("._") or "download"
+    kept = next(folder.glob(f"[!.]*/{name}"), None)
+    tag = kept.with_name(".etag") if kept else None
+    headers = {"If-None-Match": tag.read_text("utf-8")} if tag and tag.is_file() else {}
+    with requests.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+        if kept and response.status_code == 304:
+            return kept
+        if response.status_code != 200:
+            raise requests.HTTPError(f"{response.status_code} {response.reason}")
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+            draft = Path(scratch, name)
+            path = folder / _save(response, shown, draft) / name
+            path.parent.mkdir(exist_ok=True)
+            if not path.exists():
+                draft.replace(path)
+        if etag := response.headers.get("ETag"):
+            path.with_name(".etag").write_text(etag, "utf-8")
+    if kept and kept != path:
+        shutil.rmtree(kept.parent, ignore_errors=True)
+    return path
+
+
+def _save(response: requests.Response, shown: str, path: Path) -> str:
+    """Write the body, and give its hash."""
+    digest = hashlib.sha256()
+    with path.open("wb") as file:
+        for block in response.iter_content(1 << 16):
+            digest.update(block)
+            file.write(block)
+            # Chunked answers don't count their bytes, so only the absolute limit holds for them.
+            packed = response.raw.tell() or file.tell()
+            require_sane_size(shown, packed=packed, unpacked=file.tell())
+    return digest.hexdigest()[:16]

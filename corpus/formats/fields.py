@@ -1,0 +1,167 @@
+"""Lines of CSV or TSV as fields.
+
+The csv module parses. This adds what it lacks: a stray quote never swallows the rows after it.
+"""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from reviewflow.corpus.formats.grid import GridRow
+from reviewflow.corpus.limits import MAX_ROW_CHARACTERS
+from reviewflow.corpus.profile import Profile, is_number
+from reviewflow.corpus.table import Unreadable, counted
+from reviewflow.errors import DataError
+
+_ENCLOSED = re.compile(r'"([^"]*)"')
+_STRAY_QUOTE = Unreadable(
+    "a quote that is not closed",
+    'Double each quote inside quoted text (""), or set data.quoted=false.',
+)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quoted: bool = True
+    plain_quotes: bool = False
+    """Quotes are mostly part of the text, so a line that has its fields is taken as it is."""
+    spaced: bool = False
+    """A space follows each separator."""
+    widths: frozenset[int] = frozenset()
+    """How many fields a sound row has. Empty while that is being found out."""
+    landmarks: Mapping[int, Profile] = field(default_factory=dict)
+    """The columns of numbers or classes, by which a line can be told to be a whole row."""
+
+    def split(self, line: str) -> list[str]:
+        """The line's fields, with quotes as ordinary characters."""
+        line = line.rstrip("\r\n")
+        fields = line.split(self.separator) if line else []
+        return [text.lstrip(" ") for text in fields] if self.spaced else fields
+
+
+class FieldReader:
+    """Iterates over (number of the first line, fields)."""
+
+    def __init__(self, file: str, lines: Iterator[str], dialect: Dialect) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+        self._file, self._lines, self._dialect = file, lines, dialect
+        self._put_back: deque[str] = deque()
+        self._read_again = 0
+        self._strays: list[int] = []
+        self._doubtful: list[int] = []
+
+    def __iter__(self) -> Iterator[GridRow]:
+        dialect, number = self._dialect, 1
+        while line := self._next_line():
+            if '"' not in line or not dialect.quoted:
+                yield number, dialect.split(line)
+                number += 1
+            else:
+                fields, line_count = self._with_quotes(line, number)
+                yield number, fields
+                number += line_count
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if self._strays:
+            notes.append(
+                f"kept a stray quote as text in {counted(len(self._strays), 'row')}, "
+                f"first in row {self._strays[0]}"
+            )
+        if self._doubtful:
+            notes.append(
+                f"row {self._doubtful[0]} is read as one quoted text, though each of its lines "
+                "has as many fields as a row. If they are rows, set data.quoted=false"
+            )
+        return notes
+
+    def _next_line(self) -> str:
+        return self._put_back.popleft() if self._put_back else next(self._lines, "")
+
+    def _with_quotes(self, line: str, number: int) -> tuple[list[str] | Unreadable, int]:
+        """The fields of the row that starts with `line`, and how many lines it takes."""
+        dialect = self._dialect
+        if dialect.plain_quotes and len(fields := dialect.split(line)) in dialect.widths:
+            return fields, 1
+        taken = [line]
+        parsed = self._parse(self._continued(taken))
+        if parsed is not None and self._fits(parsed) and not self._are_rows(taken, parsed, number):
+            return parsed, len(taken)
+        self._go_back(taken[1:], number)
+        escaped = self._parse(iter([line]), escapechar="\\") if '\\"' in line else None
+        if escaped is not None and self._fits(escaped):
+            return escaped, 1
+        fields = [m[1] if (m := _ENCLOSED.fullmatch(f)) else f for f in dialect.split(line)]
+        if dialect.separator == "\t" or dialect.widths == {1}:
+            sound = self._fits(fields) and not any(
+                '"' in fields[column] for column in dialect.landmarks
+            )
+        else:
+            sound = not dialect.widths or self._is_row(fields, parsed)
+        if sound:
+            self._strays.append(number)
+            return fields, 1
+        return parsed if parsed is not None and len(taken) == 1 else _STRAY_QUOTE, 1
+
+    def _continued(self, taken: list[str]) -> Iterator[str]:
+        yield taken[0]
+        size = 0
+        while size <= MAX_ROW_CHARACTERS and (line := self._next_line()):
+            taken.append(line)
+            size += len(line)
+            yield line
+
+    def _parse(self, lines: Iterator[str], escapechar: str | None = None) -> list[str] | None:
+        rows = csv.reader(
+            lines,
+            delimiter=self._dialect.separator,
+            skipinitialspace=self._dialect.spaced,
+            escapechar=escapechar,
+            strict=True,
+        )
+        try:
+            return next(rows)
+        except csv.Error:
+            return None
+
+    def _go_back(self, lines: list[str], number: int) -> None:
+        self._put_back.extendleft(reversed(lines))
+        self._read_again += len(lines)
+        # One unclosed quote can cost a second reading of the file; one on each line must not.
+        if self._read_again > 2_000_000 + 20 * number:
+            raise DataError(
+                f"{self._file}, row {number}: too many quotes are never closed. "
+                f"{_STRAY_QUOTE.advice}"
+            )
+
+    def _fits(self, fields: list[str]) -> bool:
+        return not self._dialect.widths or len(fields) in self._dialect.widths
+
+    def _are_rows(self, lines: list[str], parsed: list[str], number: int) -> bool:
+        """Whether lines that parse as one row are really several between two stray quotes."""
+        if len(lines) == 1 or not self._dialect.widths or self._dialect.widths == {1}:
+            return False
+        rows = [self._dialect.split(line) for line in lines if line.strip()]
+        if 2 * sum(self._is_row(fields, parsed) for fields in rows) > len(rows):
+            return True
+        if self._dialect.separator == "\t" and all(map(self._fits, rows)):
+            self._doubtful.append(number)
+        return False
+
+    def _is_row(self, fields: list[str], parsed: list[str] | None) -> bool:
+        if not self._fits(fields):
+            return False
+        alike = [
+            # In a sorted file, the row's own class may be one that the sample did not reach.
+            (value := fields[column].strip()) in profile.counts
+            or (parsed is not None and self._fits(parsed) and value == parsed[column].strip())
+            or (not profile.classes and is_number(value))
+            for column, profile in self._dialect.landmarks.items()
+        ]
+        if self._dialect.separator == "\t":  # rare in prose, so the tabs alone are good evidence
+            return not alike or any(alike)
+        return bool(alike) and all(alike)

@@ -1,0 +1,68 @@
+"""A text on each line: plain, or with its label as fastText, TREC and SST write it."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from reviewflow.corpus.table import Cells, Row, Table, table_of_records
+from reviewflow.features import LABEL, TEXT
+
+LineParser = Callable[[str], Cells]
+
+_FASTTEXT_LABEL = re.compile(r"(?:^|(?<=[ \t]))__label__([^ \t]*)")
+_TREC = re.compile(r"(?P<label>[A-Z]+):(?P<fine>[a-z]+) (?P<text>.*)")
+_NUMBERED = re.compile(r"(?P<label>[+-]?\d{1,2}) (?P<text>.*)")
+
+
+def _fasttext(line: str) -> Cells:
+    labels = list(dict.fromkeys(_FASTTEXT_LABEL.findall(line)))
+    text = _FASTTEXT_LABEL.sub("", line).strip(" \t")
+    return {TEXT: text, LABEL: labels[0] if len(labels) == 1 else labels or None}
+
+
+def _matching(pattern: re.Pattern[str]) -> LineParser:
+    return lambda line: match.groupdict() if (match := pattern.fullmatch(line)) else {TEXT: line}
+
+
+def find_line_parser(head: list[str], *, declared: bool) -> LineParser | None:
+    """The parser of the labels that the first lines carry, if they do.
+
+    `declared` is whether the file's name says that it is CSV or TSV.
+    """
+    lines = [line.rstrip("\r\n") for line in head if line.strip()]
+    if declared:
+        return _fasttext if lines and re.match(r"__label__[^\s,;|]+ ", lines[0]) else None
+    marked = [bool(_FASTTEXT_LABEL.search(line)) for line in lines]
+    # A table with such labels in a column has its header first.
+    if 2 * sum(marked) > len(lines) and (marked[0] or "\t" not in lines[0]):
+        return _fasttext
+    for pattern in (_TREC, _NUMBERED):
+        labels = [match[LABEL] for line in lines if (match := pattern.fullmatch(line))]
+        regular = len(labels) >= max(0.98 * len(lines), 2) and "\t" not in lines[0]
+        if regular and (pattern is _TREC or 3 * len(set(labels)) <= len(labels)):
+            return _matching(pattern)
+    return None
+
+
+def read_labelled_lines(file: str, lines: Iterator[str], parse: LineParser) -> Table:
+    rows = (
+        (number, parse(line.rstrip("\r\n"))) for number, line in enumerate(lines, 1) if line.strip()
+    )
+    return replace(table_of_records(file, rows), fixed=True)
+
+
+def read_plain_lines(file: str, lines: Iterator[str], label: str | None = None) -> Table:
+    """With no `label`, blank lines between texts are rows too, so that answers stay in step."""
+
+    def rows() -> Iterator[Row]:
+        last = 0
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
+            text = line.rstrip("\r\n")
+            if label is None:
+                yield from ((blank, {TEXT: ""}) for blank in range(last + 1, number))
+            yield number, {TEXT: text} if label is None else {TEXT: text, LABEL: label}
+            last = number
+
+    return Table(file, [TEXT] if label is None else [TEXT, LABEL], rows(), fixed=True)

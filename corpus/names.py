@@ -1,0 +1,49 @@
+"""What the name of a column says about it."""
+
+import re
+
+
+def _names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+TEXT = _names("""
+    text texts review reviews reviewtext reviewbody reviewcontent sentence sentences document doc
+    content contents body message messagetext comment comments commenttext tweet tweets tweettext
+    fulltext originaltweet utterance phrase sms post description article abstract question query
+    feedback narrative texto texte testo tekst текст отзыв
+    文本 内容 评论 本文 テキスト 리뷰 문장 내용
+""")
+TITLE = _names("title reviewtitle summary headline reviewheadline subject")
+
+# Labels, from the surest names to the least sure.
+LABEL = _names("label labels goldlabel etiqueta étiquette метка 标签 ラベル 라벨 레이블")
+CLASS = _names("class classindex classlabel classname target y klasse clase classe класс")
+SENTIMENT = _names("sentiment polarity")
+TASK = SENTIMENT | _names("category intent topic emotion spam isspam tag genre type")
+RATING = _names("rating ratings stars star starrating score overall reviewsrating")
+
+LABEL_WORDS = _names("label class target sentiment polarity category intent topic emotion")
+ID_WORDS = _names("id ids idx index key uuid guid no nr unnamed row")
+# Columns that are about a row, and are never taken for its text or label unasked.
+METADATA_WORDS = ID_WORDS | _names("""
+    date time timestamp created year month day user username author reviewer source lang language
+    split fold url link file filename country location length count confidence
+""")
+
+_KNOWN = TEXT | TITLE | LABEL | CLASS | TASK | RATING | {"id"}
+
+
+def words(name: str) -> list[str]:
+    """`reviewText`, `Review Text` and `review_text` all give `review`, `text`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r" \(\d+\)$", "", name))
+    return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+def plain(name: str) -> str:
+    return "".join(words(name))
+
+
+def is_known(name: str) -> bool:
+    """Whether a cell reads like the name of a column rather than a value."""
+    return len(name) <= 40 and not re.search("[.!?]", name) and plain(name) in _KNOWN

@@ -1,0 +1,159 @@
+"""Files as bytes and as text, unpacked and within the limits."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from reviewflow.corpus.limits import MAX_ROW_CHARACTERS, require_sane_size, row_too_long
+from reviewflow.errors import DataError
+
+_BLOCK_BYTES = 1 << 16
+_COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b\x08": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+_COMPRESSION_SUFFIX = re.compile(r"\.(gz|gzip|bz2|xz)$", re.IGNORECASE)
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = (
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
+    *("gb18030", "big5", "euc-jp", "koi8-r", "iso8859-2", "mac-roman"),
+)
+_DAMAGE = (
+    EOFError,
+    UnicodeError,
+    zlib.error,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+)
+
+
+@dataclass(frozen=True)
+class File:
+    """A file on disk or in an archive."""
+
+    name: str
+    """As messages call it."""
+    parts: tuple[str, ...]
+    """Its path below the folder being read."""
+    open: Callable[[], IO[bytes]]
+
+    @classmethod
+    def on_disk(cls, path: Path, parts: tuple[str, ...] = ()) -> "File":
+        # Bytes of a name that are not UTF-8 could not be written into a summary.
+        name = str(path).encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+        return cls(name, parts or (path.name,), lambda: path.open("rb"))
+
+    @property
+    def plain_name(self) -> PurePosixPath:
+        """Its own name, less `.gz` and the like."""
+        return PurePosixPath(_COMPRESSION_SUFFIX.sub("", self.parts[-1]))
+
+    @property
+    def suffix(self) -> str:
+        return self.plain_name.suffix.lower()
+
+
+@contextmanager
+def explaining_failures(file: str) -> Iterator[None]:
+    """Turn the ways in which reading `file` can fail into DataError."""
+    try:
+        yield
+    except MemoryError:
+        raise DataError(f"{file} needs more memory than there is. Split it.") from None
+    except (OSError, *_DAMAGE) as error:
+        if reason := getattr(error, "strerror", None):
+            raise DataError(f"Cannot read {file}: {reason}.") from None
+        raise damaged(file, error) from None
+
+
+def damaged(file: str, cause: object) -> DataError:
+    return DataError(f"{file} is damaged or cut short ({str(cause)[:200]}). Get a fresh copy.")
+
+
+def first_bytes(stream: IO[bytes], count: int = 512) -> bytes:
+    stream.seek(0)
+    head = stream.read(count)
+    stream.seek(0)
+    return head
+
+
+def size_of(stream: IO[bytes]) -> int:
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(0)
+    return size
+
+
+@contextmanager
+def unpacked(file: File) -> Iterator[IO[bytes]]:
+    """The file's bytes, seekable.
+
+    A compressed file goes to a nameless temporary file first, so that a bomb or a cut-off download
+    is refused at the speed of the decompressor, before any row is parsed.
+    """
+    with explaining_failures(file.name), ExitStack() as stack:
+        stream = stack.enter_context(file.open())
+        if not stream.seekable():
+            pipe, stream = stream, stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(pipe, stream)
+        head = first_bytes(stream)
+        if opener := next((o for magic, o in _COMPRESSIONS.items() if re.match(magic, head)), None):
+            packed, stream = stream, stack.enter_context(tempfile.TemporaryFile())
+            for block in iter(partial(opener(packed).read, 1 << 20), b""):
+                stream.write(block)
+                require_sane_size(file.name, packed=packed.tell(), unpacked=stream.tell())
+            stream.seek(0)
+        yield stream
+
+
+def open_text(stream: IO[bytes], encoding: str | None, notes: list[str]) -> IO[str]:
+    """`stream` as text. Only CR and LF end a line; bytes that don't decode become surrogates."""
+    if encoding is None:
+        import chardet
+
+        sample = _telling_bytes(stream)
+        detected = chardet.detect(
+            sample, include_encodings=_UNICODE + _CODE_PAGES, no_match_encoding="utf-8"
+        )
+        encoding = detected["encoding"] or "utf-8"
+        if not encoding.lower().startswith(("utf", "ascii")):
+            word = re.search(r"\w{0,10}[^\x00-\x7f]\w{0,10}", sample.decode(encoding, "replace"))
+            notes.append(
+                f"read as {encoding}, which gives {word[0] if word else ''!r}. "
+                "If that is wrong, set data.encoding"
+            )
+    text = io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")
+    if text.read(1) != "\ufeff":
+        text.seek(0)
+    return text
+
+
+def _telling_bytes(stream: IO[bytes]) -> bytes:
+    """The first bytes that are not all ASCII: those before them say nothing of the encoding."""
+    blocks = iter(partial(stream.read, _BLOCK_BYTES), b"")
+    block = next((block for block in blocks if not block.isascii()), b"")
+    sample = block + stream.read(_BLOCK_BYTES) if block else first_bytes(stream, 4096)
+    stream.seek(0)
+    return sample
+
+
+def lines_of(text: IO[str], file: str) -> Iterator[str]:
+    """The lines with their ends. One past the limit is refused without being held whole."""
+    for number, line in enumerate(iter(partial(text.readline, MAX_ROW_CHARACTERS + 1), ""), 1):
+        if len(line) > MAX_ROW_CHARACTERS:
+            raise row_too_long(file, number)
+        yield line

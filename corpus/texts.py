@@ -1,0 +1,47 @@
+"""The text of a row, and what makes it unusable."""
+
+import re
+from collections.abc import Sequence
+
+from reviewflow.corpus.limits import MAX_TEXT_CHARACTERS
+from reviewflow.corpus.table import Cells, Table, Unreadable, as_text
+from reviewflow.errors import DataError
+from reviewflow.features import TEXT_SEPARATOR
+
+BATCH_ROWS = 4_096
+BATCH_CHARACTERS = 4_000_000
+
+UNDECODABLE = Unreadable(
+    "bytes that are not valid text", "Save the file as UTF-8, or set data.encoding."
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def is_unicode(text: str) -> bool:
+    """False if it has bytes that did not decode, or half of a JSON surrogate pair."""
+    return text.isascii() or not _SURROGATE.search(text)
+
+
+def mended(text: str) -> str:
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def text_of(table: Table, number: int, cells: Cells, columns: Sequence[str]) -> str:
+    """The row's text columns, joined. Raises DataError past the limit."""
+    if len(columns) == 1:
+        text = as_text(cells.get(columns[0]))
+    else:
+        text = TEXT_SEPARATOR.join(as_text(cells.get(name)) for name in columns)
+    if len(text) > MAX_TEXT_CHARACTERS:
+        file, row = table.place(number)
+        raise DataError(
+            f"{file}, row {row}: the text is longer than the limit of {MAX_TEXT_CHARACTERS:,} "
+            "characters. Shorten it or remove it."
+        )
+    return text
+
+
+def refusal(table: Table, number: int, fault: Unreadable) -> str:
+    """Where, what, and what next."""
+    file, row = table.place(number)
+    return f"{file}, row {row}: {fault.reason}. {fault.advice}"
