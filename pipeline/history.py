@@ -6,8 +6,8 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from reviewflow.components.pusher.release import Release
-from reviewflow.errors import InputError, ReviewflowError
-from reviewflow.pipeline.install import ensure_installed
+from reviewflow.errors import InputError
+from reviewflow.pipeline.database import open_store
 from reviewflow.pipeline.records import Acceptance, Run
 from reviewflow.workspace import Workspace, versions_in
 
@@ -16,17 +16,8 @@ Record = TypeVar("Record", bound=BaseModel)
 
 class History:
     def __init__(self, workspace: Workspace) -> None:
-        ensure_installed()
-        import ml_metadata
-
-        from reviewflow.pipeline.database import connection_config
-
         self.workspace = workspace
-        try:
-            self.store = ml_metadata.MetadataStore(connection_config(workspace))
-        except RuntimeError as error:
-            where = workspace.metadata_url or workspace.metadata
-            raise ReviewflowError(f"Cannot open ML Metadata at {where}: {error}") from None
+        self.store = open_store(workspace)
 
     def runs(self, name: str | None = None) -> list[Run]:
         """Oldest first."""

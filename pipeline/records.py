@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from reviewflow.corpus.summary import ReadSummary, RowCounts
 
-Outcome = Literal["running", "pushed", "held", "refused", "failed", "interrupted"]
+Outcome = Literal["running", "pushed", "held", "refused", "failed", "interrupted", "compiled"]
 SpanState = Literal["used", "set_aside", "waiting", "outside_window"]
 
 

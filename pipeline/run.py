@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reviewflow.corpus.sources import resolve_sources
+from reviewflow.pipeline.database import require_reachable
 from reviewflow.pipeline.locking import exclusive
 from reviewflow.pipeline.results import RunResult
+from reviewflow.pipeline.run_command import Runner
 from reviewflow.pipeline.settings import Settings, load_settings
 from reviewflow.pipeline.stages import Request, begin, execute, finish
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
@@ -37,6 +39,9 @@ def open_request(
         for given in (data, eval_data, unlabelled)
     )
     request = Request(files, settings, eval_files, unlabelled_files, **modes)
+    if settings.metadata.url and not Workspace(Path(workspace)).marker.is_file():
+        # A workspace keeps its database for good, so a mistyped one must not make it.
+        require_reachable(settings.metadata.url)
     return Workspace.create(workspace, settings.metadata.url), request
 
 
@@ -49,6 +54,7 @@ def run(
     unlabelled: Sources = (),
     push: bool = True,
     tuning: bool = False,
+    runner: Runner = "local",
 ) -> RunResult:
     """Train on `data` and, if the gate blesses the model, put it live.
 
@@ -62,5 +68,5 @@ def run(
         begun = begin(history, request)
         if isinstance(begun, RunResult):
             return begun
-        execute(history, begun)
+        execute(history, begun, runner)
         return finish(history, begun)

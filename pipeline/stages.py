@@ -5,7 +5,7 @@ import logging
 import re
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +23,7 @@ from reviewflow.pipeline.records import Run, now
 from reviewflow.pipeline.repeats import foregone
 from reviewflow.pipeline.results import RunOutcome, RunResult, log_path, result_of
 from reviewflow.pipeline.retention import prune
+from reviewflow.pipeline.run_command import Runner
 from reviewflow.pipeline.settings import Settings
 from reviewflow.quiet import chatter_to
 
@@ -41,6 +42,7 @@ class Request:
     push: bool = True
     tuning: bool = False
     stepwise: bool = False
+    even_if_unchanged: bool = False
 
 
 def begin(history: History, request: Request) -> Run | RunResult:
@@ -79,7 +81,8 @@ def begin(history: History, request: Request) -> Run | RunResult:
             model_key, eval_span and eval_span.digest, settings.gate, code_version()
         ),
     )
-    if known := foregone(run, earlier, live, history):
+    forced = request.even_if_unchanged and run.spans_that_are("used")
+    if not forced and (known := foregone(run, earlier, live, history)):
         outcome, reasons, like = known
         if like is run:
             return _conclude(history, run, "refused", reasons)
@@ -105,16 +108,23 @@ def _describe(run: Run) -> str:
     )
 
 
-def execute(history: History, run: Run, only: Sequence[str] | None = None) -> None:
-    """Run the components in order under LocalDagRunner, or just those of `only`."""
+def execute(
+    history: History, run: Run, runner: Runner = "local", skip: Container[str] = ()
+) -> None:
+    """Run the components under BeamDagRunner, or under LocalDagRunner less those in `skip`."""
     compiled = load(history, run)
+    if runner == "beam":
+        from reviewflow.pipeline.orchestrators.beam import run_on_beam
+
+        return run_on_beam(compiled, lambda name: step(history, run, name))
 
     from reviewflow.pipeline.runners import node_names, run_node
 
     for name in node_names(compiled):
-        if only is None or name in only:
+        if name not in skip:
             with step(history, run, name):
                 run_node(compiled, name)
+    return None
 
 
 def load(history: History, run: Run) -> Any:

@@ -4,6 +4,7 @@ import typer
 
 from reviewflow.cli import options
 from reviewflow.cli.summaries import conclude_run
+from reviewflow.pipeline.run_command import Runner
 from reviewflow.workspace import DEFAULT_WORKSPACE
 
 
@@ -21,6 +22,9 @@ def command(
     no_push: Annotated[
         bool, typer.Option("--no-push", help="Hold a blessed model until `promote`.")
     ] = False,
+    runner: Annotated[
+        Runner, typer.Option(help="TFX's LocalDagRunner or BeamDagRunner.")
+    ] = "local",
     workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: options.AsJson = False,
 ) -> None:
@@ -39,5 +43,6 @@ def command(
             eval_data=eval_data or (),
             unlabelled=unlabelled or (),
             push=not no_push,
+            runner=runner,
         )
     conclude_run(result, as_json)

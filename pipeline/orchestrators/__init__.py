@@ -1,0 +1,1 @@
+"""The same pipeline under other orchestrators: Beam, Airflow, Kubeflow, or any script."""

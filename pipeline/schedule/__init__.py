@@ -1,0 +1,1 @@
+"""Runs on a timetable: by our own loop, or by cron or systemd."""

@@ -1,0 +1,152 @@
+"""The loop: wait until a job is due, run it, and tell of its outcome."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from reviewflow import progress
+from reviewflow.errors import InputError
+from reviewflow.pipeline.records import now
+from reviewflow.pipeline.results import RunResult
+from reviewflow.pipeline.run import Sources, as_sources
+from reviewflow.pipeline.run_command import PROGRAM, RunCommand
+from reviewflow.pipeline.schedule import webhook
+from reviewflow.pipeline.schedule.attempt import Attempt, JobOutcome, attempt, pause
+from reviewflow.pipeline.schedule.policy import JobPolicy
+from reviewflow.pipeline.schedule.timetable import Timetable
+
+# The clock may be set, or the machine may sleep, during a wait.
+_CLOCK_CHECK_SECONDS = 10.0
+
+
+class Job(BaseModel):
+    """One scheduled run, with its retries."""
+
+    number: int
+    name: str
+    """The model's."""
+    started: datetime
+    finished: datetime
+    attempts: int
+    outcome: JobOutcome
+    exit_status: int
+    result: RunResult | None
+    """None unless the run reached a verdict."""
+    error: str | None
+
+    @property
+    def headline(self) -> str:
+        """Holds no text from the data, so it is safe wherever markup is read."""
+        live = self.result and self.result.live_version
+        aside = len(self.result.set_aside) if self.result else 0
+        return (
+            f"reviewflow {self.name}: {self.outcome}."
+            + f" Version {live} is live." * bool(live)
+            + f" Spans set aside: {aside}." * bool(aside)
+        )
+
+
+class ScheduleResult(BaseModel):
+    jobs: int = 0
+    last: Job | None = None
+    stopped: bool = False
+    """By a signal or by `stop`, rather than by reaching `max_jobs`."""
+
+    @property
+    def exit_status(self) -> int:
+        return self.last.exit_status if self.last and not self.stopped else 0
+
+
+def schedule(
+    command: RunCommand | Sources,
+    cron: str | None,
+    *,
+    timezone: str | None = None,
+    policy: JobPolicy | None = None,
+    max_jobs: int | None = None,
+    on_job: Callable[[Job], None] | None = None,
+    stop: threading.Event | None = None,
+) -> ScheduleResult:
+    """Run `command`, or train on that data, whenever `cron` is due. With None, once and now.
+
+    Jobs never overlap: a time that passes during one is skipped. No outcome ends the loop; only
+    `max_jobs`, Ctrl-C or `stop` does. Raises InputError at once for bad arguments or settings.
+    """
+    if not isinstance(command, RunCommand):
+        command = RunCommand(as_sources(command))
+    timetable = None if cron is None else Timetable.parse(cron, timezone)
+    if max_jobs is not None and max_jobs < 1:
+        raise InputError("--max-jobs must be 1 or more.")
+    policy, stop = policy or JobPolicy(), stop or threading.Event()
+    if timetable:
+        name = command.settings().name
+        command.require_paths()
+        _log(f"{timetable.describe()}.")
+    else:
+        # Under cron or systemd nobody is watching, so bad input too must reach the webhook.
+        name, max_jobs = _name_if_known(command), 1
+
+    summary = ScheduleResult()
+    try:
+        while summary.jobs != max_jobs and not (timetable and _wait(timetable, stop)):
+            summary.last = job = _run_job(summary.jobs + 1, name, command, policy, stop)
+            summary.jobs += 1
+            if on_job:
+                on_job(job)
+            if policy.webhook:
+                body = job.model_dump(mode="json") | {"text": job.headline}
+                if fault := webhook.post(policy.webhook, body):
+                    _log(f"The webhook was not told of job {job.number}: {fault}.")
+    except KeyboardInterrupt:
+        stop.set()
+    summary.stopped = stop.is_set()
+    return summary
+
+
+def _name_if_known(command: RunCommand) -> str:
+    try:
+        return command.settings().name
+    except InputError:
+        return "unknown"
+
+
+def _wait(timetable: Timetable, stop: threading.Event) -> bool:
+    """Until the next job is due. True to stop instead."""
+    if stop.is_set():
+        return True
+    due = timetable.next_after(now())
+    _log(f"The next job is at {due.isoformat(' ')}.")
+    while (remaining := due.timestamp() - time.time()) > 0:
+        if pause(min(remaining, _CLOCK_CHECK_SECONDS), stop):
+            return True
+    return False
+
+
+def _run_job(
+    number: int, name: str, command: RunCommand, policy: JobPolicy, stop: threading.Event
+) -> Job:
+    started, attempts = now(), 0
+    while True:
+        last: Attempt = attempt(
+            [*PROGRAM, "run", "--json", *command.arguments()], policy.timeout_seconds, stop
+        )
+        attempts += 1
+        if not last.may_do_better or attempts > policy.retries:
+            break
+        wait = policy.backoff_after(attempts)
+        _log(f"Job {number}, attempt {attempts}: {last.outcome}. Trying again in {wait:g} s.")
+        if pause(wait, stop):
+            break
+    return Job(
+        number=number, name=name, started=started, finished=now(), attempts=attempts, **vars(last)
+    )
+
+
+def _log(message: str) -> None:
+    # The log may be on the disk that filled up.
+    with suppress(OSError):
+        progress.report("Schedule", message)
