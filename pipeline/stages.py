@@ -13,6 +13,7 @@ from typing import Any
 
 from reviewflow import progress
 from reviewflow.components.evaluator.verdict import Verdict
+from reviewflow.components.statistics.drift import DriftReport
 from reviewflow.errors import ReviewflowError
 from reviewflow.pipeline.fingerprints import code_version, digest_of, settings_digest
 from reviewflow.pipeline.history import History
@@ -194,6 +195,9 @@ def finish(history: History, run: Run) -> RunResult:
     run.accuracy = verdict.candidate.accuracy
     run.serving_fault = outputs["InfraValidator/blessing"].texts.get("fault") or None
     history.save_releases(run.name)
+    if drift := outputs.get("DriftValidator/anomalies"):
+        found = DriftReport.read(drift.path).features
+        run.notes += [f"Drift: {feature.description}" for feature in found if feature.drifted]
     if run.serving_fault:
         failed = [] if verdict.blessed else verdict.reasons
         return _conclude(history, run, "refused", [run.serving_fault, *failed])

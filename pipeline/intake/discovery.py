@@ -69,12 +69,13 @@ def _hashed(name: str, paths: list[Path], folder: str | None, known: Sequence[Sp
         files = same.files if same else {str(path): _content_digest(path) for path in paths}
     except PermissionError as error:
         raise DataError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    digests = list(files.values())
+    # Among several files, the names can be the labels.
+    named = [(Path(path).name, digest) for path, digest in files.items()]
     return Span(
         name=name,
         folder=folder,
         files=files,
-        digest=digests[0] if len(digests) == 1 else digest_of(digests),
+        digest=named[0][1] if len(named) == 1 else digest_of(named),
         stamp=trusted_stamp(paths, stamp),
     )
 
