@@ -4,6 +4,7 @@ import gc
 import logging
 import re
 import shutil
+import sys
 import time
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -131,15 +132,23 @@ def execute(
 def load(history: History, run: Run) -> Any:
     """Import TFX and compile the run's pipeline."""
     with step(history, run, "Imports"):
-        # The imports make millions of objects and no garbage.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with _sparing_the_collector():
             from reviewflow.pipeline.runners import compile_run
-        finally:
-            if collecting:
-                gc.enable()
         return compile_run(history, run)
+
+
+@contextmanager
+def _sparing_the_collector() -> Iterator[None]:
+    """TFX's imports make millions of lasting objects, which each collection would go through."""
+    if "tfx.components" in sys.modules or not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager
@@ -160,7 +169,9 @@ def step(history: History, run: Run, name: str) -> Iterator[None]:
     except Exception as error:
         explained = _explain(error, name, log)
         run.outcome, run.reasons, run.finished = "failed", [str(explained)], now()
-        # On a full disk this fails too, and the next run records this one as interrupted.
+        # On a full disk these can fail too; the next run then records this one as interrupted.
+        with suppress(Exception):
+            prune(history, run.name, Settings.model_validate(run.settings).retention)
         with suppress(Exception):
             history.save_run(run)
         raise explained from error

@@ -51,7 +51,7 @@ def test_after_a_rollback_the_restored_model_is_the_baseline(trained, workspace,
     history = History(Workspace.open(workspace))
     rows = pd.read_parquet(history.artifact(history.run(3), "Evaluator/evaluation") / "scores.parquet")
     first = reviewflow.predict(list(rows.text), workspace=workspace, version=1)
-    assert list(rows.live_score) == pytest.approx(list(first.scores), abs=1e-5)
+    assert list(rows.live_score) == pytest.approx([a.score for a in first.predictions], abs=1e-5)
     assert set(rows.span[rows.reference]) == {"week-1.csv"}
 
 

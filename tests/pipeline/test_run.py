@@ -196,5 +196,5 @@ def test_evaluate_counts_every_row_and_names_unseen_labels(trained, tmp_path):
     assert (found["version"], found["rows"]["kept"]) == (1, 310)
     assert found["unseen_labels"] == {"neutral": 10}
     answers = reviewflow.predict([t for t, _ in rows], workspace=trained.workspace, version=1)
-    hits = sum(a == label.lower() for a, (_, label) in zip(answers.labels, rows, strict=True))
+    hits = sum(a.label == row[1].lower() for a, row in zip(answers.predictions, rows, strict=True))
     assert found["accuracy"] == pytest.approx(hits / 310)
