@@ -1,5 +1,6 @@
 """Scores exports on Beam, and has TFMA compute their metrics by slice."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import tensorflow_model_analysis as tfma
 from tensorflow_model_analysis.proto import config_pb2
+from tensorflow_model_analysis.writers import EvalConfigWriter, MetricsPlotsAndValidationsWriter
 
 from reviewflow.components.evaluator.metrics import scores_from_counts
 from reviewflow.components.evaluator.slices import LENGTH_BANDS, slice_title
@@ -77,9 +79,16 @@ def _weighted_cells(rows: pa.Table) -> Iterator[pa.RecordBatch]:
 def Analyse(
     cells: beam.PCollection, slices: Sequence[str], with_baseline: bool, folder: str
 ) -> Any:
-    """Writes TFMA's standard output to `folder`."""
+    """Writes TFMA's metrics and config to `folder`, as `tfma.load_eval_result` reads them."""
     config = _eval_config(slices, with_baseline)
-    return cells | tfma.ExtractEvaluateAndWriteResults(eval_config=config, output_path=folder)
+    # The default writers add empty plots, attributions and validations, at a second's cost.
+    writers = [
+        MetricsPlotsAndValidationsWriter({"metrics": posixpath.join(folder, "metrics")}, config),
+        EvalConfigWriter(folder, config),
+    ]
+    return cells | tfma.ExtractEvaluateAndWriteResults(
+        eval_config=config, writers=writers, output_path=folder
+    )
 
 
 def _eval_config(slices: Sequence[str], with_baseline: bool) -> config_pb2.EvalConfig:
