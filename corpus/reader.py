@@ -25,6 +25,7 @@ from reviewflow.corpus.texts import (
     is_unicode,
     mended,
     refusal,
+    string_array,
     text_of,
 )
 from reviewflow.errors import DataError
@@ -234,9 +235,7 @@ class _Reading:
             columns[LABEL] = self._classes.of([label for _, label, _ in rows], table.file)
         for asked, name in zip(self._extras, extras, strict=True):
             columns[COLUMN_PREFIX + asked] = [mended(as_text(row[2].get(name))) for row in rows]
-        return pa.record_batch(
-            {key: pa.array(cells, pa.string()) for key, cells in columns.items()}
-        )
+        return pa.record_batch({key: string_array(cells) for key, cells in columns.items()})
 
     def summary(self, where: str, notes: list[str]) -> ReadSummary:
         skipped = sum(skip.count for skip in self._skips.values())

@@ -9,7 +9,7 @@ import numpy as np
 
 NO_LETTERS = "no letters"
 
-_CHARACTERS = 200
+_CHARACTERS = 100
 _NAMES = {"CJK": "Han", "IDEOGRAPHIC": "Han", "HIRAGANA": "Kana", "KATAKANA": "Kana"}
 
 

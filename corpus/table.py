@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 SAMPLE_ROWS = 1_000
-_SAMPLE_CHARACTERS = 4_000_000
+_SAMPLE_CHARACTERS = 2_000_000
 
 T = TypeVar("T")
 
@@ -62,10 +62,10 @@ def table_of_records(file: str, rows: Iterator[Row]) -> Table:
     return table
 
 
-def peek(items: Iterator[T]) -> tuple[list[T], Iterator[T]]:
+def peek(items: Iterator[T], most: int = SAMPLE_ROWS) -> tuple[list[T], Iterator[T]]:
     """The first items, bounded in number and size, and an iterator over all of them."""
     first, size = [], 0
-    for item in islice(items, SAMPLE_ROWS):
+    for item in islice(items, most):
         first.append(item)
         size += len(str(item))
         if size > _SAMPLE_CHARACTERS:

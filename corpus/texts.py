@@ -1,7 +1,11 @@
 """The text of a row, and what makes it unusable."""
 
 import re
+from array import array
 from collections.abc import Sequence
+from itertools import accumulate
+
+import pyarrow as pa
 
 from reviewflow.corpus.limits import MAX_TEXT_CHARACTERS
 from reviewflow.corpus.table import Cells, Table, Unreadable, as_text
@@ -24,6 +28,15 @@ def is_unicode(text: str) -> bool:
 
 def mended(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def string_array(texts: Sequence[str]) -> pa.Array:
+    """`pa.array(texts)`, less the import of pandas that it sets off: a sixth of `check`'s time."""
+    encoded = [text.encode() for text in texts]
+    offsets = array("i", accumulate(map(len, encoded), initial=0))
+    return pa.StringArray.from_buffers(
+        len(texts), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))
+    )
 
 
 def text_of(table: Table, number: int, cells: Cells, columns: Sequence[str]) -> str:

@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 
 from reviewflow.corpus.profile import is_number
 from reviewflow.corpus.table import as_text
+from reviewflow.corpus.texts import mended
 from reviewflow.errors import InputError
 
 Write = Callable[[pa.RecordBatch], None]
@@ -74,9 +75,13 @@ def _rows(batch: pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
     return zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
+def _text(cell: Any) -> str:
+    return mended(as_text(cell))
+
+
 def _inert(cell: Any) -> str:
     """The cell as text, behind an apostrophe if a spreadsheet would run it."""
-    text = as_text(cell)
+    text = _text(cell)
     return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
 
 
@@ -108,7 +113,7 @@ def _json(stream: IO[bytes], *, as_array: bool) -> Iterator[Write]:
         nonlocal before
         for row in _rows(batch):
             record = dict(zip(batch.schema.names, map(_finite, row), strict=True))
-            line = json.dumps(record, ensure_ascii=False, default=as_text)
+            line = json.dumps(record, ensure_ascii=False, default=_text)
             # Some readers end a line at these.
             line = re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line)
             stream.write(before + line.encode() + (b"" if as_array else b"\n"))
@@ -154,7 +159,7 @@ def _workbook(stream: IO[bytes]) -> Iterator[Write]:
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
-    text = as_text(cell)
+    text = _text(cell)
     if row >= _SHEET_ROWS or column >= _SHEET_COLUMNS or len(text) > _CELL_CHARACTERS:
         raise InputError(
             f"Row {row + 1:,} does not fit a sheet, which holds {_SHEET_ROWS:,} rows and "

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 from reviewflow.corpus.formats.fields import Dialect, FieldReader
 from reviewflow.corpus.formats.grid import (
@@ -18,14 +18,16 @@ from reviewflow.corpus.formats.grid import (
 )
 from reviewflow.corpus.profile import Profile
 from reviewflow.corpus.settings import DataSettings
-from reviewflow.corpus.table import Table
+from reviewflow.corpus.table import SAMPLE_ROWS, Table
 
 SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".psv"})
+HEAD_LINES = 300_000
+"""At most this many lines are sampled: a row can have a great many."""
 
 _SEPARATORS = "\t,;|"  # a tie goes to the earlier
 _ONE_COLUMN = "\x1f"
 _EXCEL_HINT = re.compile(r'sep=([^"\r\n])\s*')
-_SNIFFED_LINES = 200
+_SNIFFED_ROWS = 100
 
 
 def find_dialect(head: list[str], data: DataSettings, *, declared: bool) -> Dialect | None:
@@ -35,41 +37,42 @@ def find_dialect(head: list[str], data: DataSettings, *, declared: bool) -> Dial
     """
     hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
     given = data.separator or (hint[1] if hint else None)
-    lines = head[:_SNIFFED_LINES]
     dialects = [
-        _spaced_or_not(lines, Dialect(separator, quoted=data.quoted is not False))
+        _spaced_or_not(head, Dialect(separator, quoted=data.quoted is not False))
         for separator in given or _SEPARATORS
-        if given or any(separator in line for line in lines)
+        if given or any(separator in line for line in head[:SAMPLE_ROWS])
     ]
     if given:
         return dialects[0]
-    scored = [(score, d) for d in dialects if (score := _score(lines, d, data, declared))]
+    scored = [(score, d) for d in dialects if (score := _score(head, d, data, declared))]
     best = max(scored, key=lambda pair: pair[0], default=None)
     single = Dialect(_ONE_COLUMN, quoted=data.quoted is not False)
     # A lone column name outweighs commas that happen to be regular.
-    if best and (best[0][0] or best[0][1] or named_header(_sample(lines, single), data) != 0):
+    if best and (best[0][0] or best[0][1] or named_header(_sample(head, single), data) != 0):
         return best[1]
     return single if declared else None
 
 
-def _sample(lines: list[str], dialect: Dialect) -> Sample:
-    return sample_of(FieldReader("", iter(lines), dialect))
+def _first_rows(head: list[str], dialect: Dialect, most: int) -> list[GridRow]:
+    return list(islice(FieldReader("", iter(head), dialect, sampling=True), most))
 
 
-def _spaced_or_not(lines: list[str], dialect: Dialect) -> Dialect:
-    rows = [
-        fields for _, fields in FieldReader("", iter(lines), dialect) if isinstance(fields, list)
-    ]
+def _sample(head: list[str], dialect: Dialect, most: int = _SNIFFED_ROWS) -> Sample:
+    return sample_of(_first_rows(head, dialect, most))
+
+
+def _spaced_or_not(head: list[str], dialect: Dialect) -> Dialect:
+    rows = [row for _, row in _first_rows(head, dialect, _SNIFFED_ROWS) if isinstance(row, list)]
     seconds = [fields[1] for fields in rows if len(fields) > 1 and fields[1]]
     spaced = bool(seconds) and sum(text.startswith(" ") for text in seconds) >= 0.9 * len(seconds)
     return replace(dialect, spaced=spaced and dialect.separator != " ")
 
 
 def _score(
-    lines: list[str], dialect: Dialect, data: DataSettings, declared: bool
+    head: list[str], dialect: Dialect, data: DataSettings, declared: bool
 ) -> tuple[bool, bool, float] | None:
     """(has a header, has a column of numbers or classes, share of even rows), if it can be."""
-    sample = _sample(lines, dialect)
+    sample = _sample(head, dialect)
     index = named_header(sample, data)
     named = index is not None and len(sample[index][1]) > 1
     width = len(sample[index][1]) if named and index is not None else usual_width(sample)
@@ -100,15 +103,13 @@ def _has_plain_quotes(head: list[str], dialect: Dialect) -> bool:
     if dialect.separator != "\t":
         return False
     kept = removed = 0
-    rows = list(FieldReader("", iter(head), dialect))
-    ends = [number for number, _ in rows[1:]] + [len(head) + 1]
-    for (number, fields), end in zip(rows, ends, strict=True):
+    for number, fields in _first_rows(head, dialect, SAMPLE_ROWS):
         line = head[number - 1]
         if '"' not in line:
             continue
         if fields == dialect.split(line):
             kept += 1
-        elif end > number + 1 or '""' in line or len(dialect.split(line)) not in dialect.widths:
+        elif line.count('"') % 2 or '""' in line or len(dialect.split(line)) not in dialect.widths:
             return False
         else:
             removed += 1
@@ -121,9 +122,10 @@ def read_delimited(
     if head and _EXCEL_HINT.fullmatch(head[0]):
         next(lines)
         head, lines = ["\n", *head[1:]], chain(["\n"], lines)
-    sample = _sample(head, dialect)
+    sample = _sample(head, dialect, SAMPLE_ROWS)
     header = find_header(file, sample, data)
-    below = [(number, cells) for number, cells in sample if number > header.row]
+    # A row that a stray quote cut up must not vouch for itself.
+    below = [row for row in sample if row[0] > header.row and '"' not in [c[:1] for c in row[1]]]
     landmarks = _landmarks(below, usual_width(below)) if len(header.names) > 1 else {}
     dialect = replace(
         dialect,

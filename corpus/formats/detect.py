@@ -14,7 +14,7 @@ from reviewflow.corpus.formats.lines import find_line_parser, read_labelled_line
 from reviewflow.corpus.parts import Part
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.corpus.streams import File, damaged, first_bytes, lines_of, open_text, unpacked
-from reviewflow.corpus.table import Table, peek
+from reviewflow.corpus.table import SAMPLE_ROWS, Table, peek
 from reviewflow.errors import DataError
 
 _BINARY_SUFFIXES = {".parquet", ".xlsx", ".xlsm", ".npz", ".tfrecord", ".tfrecords", ".zip"}
@@ -85,14 +85,14 @@ def _text_table(file: File, text: IO[str], request: Request) -> Table:
     opening = text.read(1000)
     text.seek(start)
     if file.suffix in json_rows.SUFFIXES or json_rows.START.match(opening):
-        return json_rows.read_json(file.name, text, request.data, request.part)
-    head, lines = peek(lines_of(text, file.name))
+        return json_rows.read_json(file, text, request.data, request.part)
+    head, lines = peek(lines_of(text, file.name), delimited.HEAD_LINES)
     return _lines_table(file, head, lines, request.data)
 
 
 def _lines_table(file: File, head: list[str], lines: Iterator[str], data: DataSettings) -> Table:
     declared = file.suffix in delimited.SUFFIXES
-    parse = None if data.separator else find_line_parser(head, declared=declared)
+    parse = None if data.separator else find_line_parser(head[:SAMPLE_ROWS], declared=declared)
     if parse:
         return read_labelled_lines(file.name, lines, parse)
     if dialect := delimited.find_dialect(head, data, declared=declared):

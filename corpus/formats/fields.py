@@ -15,6 +15,7 @@ from reviewflow.corpus.profile import Profile, is_number
 from reviewflow.corpus.table import Unreadable, counted
 from reviewflow.errors import DataError
 
+_ENOUGH_LINES = 30
 _ENCLOSED = re.compile(r'"([^"]*)"')
 _STRAY_QUOTE = Unreadable(
     "a quote that is not closed",
@@ -45,7 +46,12 @@ class Dialect:
 class FieldReader:
     """Iterates over (number of the first line, fields)."""
 
-    def __init__(self, file: str, lines: Iterator[str], dialect: Dialect) -> None:
+    def __init__(
+        self, file: str, lines: Iterator[str], dialect: Dialect, *, sampling: bool = False
+    ) -> None:
+        """With `sampling`, the lines are only the start of a file, and may end inside a row."""
+        self._sampling = sampling
+        self._quote_ran_out = False
         csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
         self._file, self._lines, self._dialect = file, lines, dialect
         self._put_back: deque[str] = deque()
@@ -61,6 +67,8 @@ class FieldReader:
                 number += 1
             else:
                 fields, line_count = self._with_quotes(line, number)
+                if self._sampling and self._quote_ran_out and number > _ENOUGH_LINES:
+                    return
                 yield number, fields
                 number += line_count
 
@@ -87,7 +95,7 @@ class FieldReader:
         dialect = self._dialect
         if dialect.plain_quotes and len(fields := dialect.split(line)) in dialect.widths:
             return fields, 1
-        taken = [line]
+        taken, self._quote_ran_out = [line], False
         parsed = self._parse(self._continued(taken))
         if parsed is not None and self._fits(parsed) and not self._are_rows(taken, parsed, number):
             return parsed, len(taken)
@@ -114,6 +122,7 @@ class FieldReader:
             taken.append(line)
             size += len(line)
             yield line
+        self._quote_ran_out = True
 
     def _parse(self, lines: Iterator[str], escapechar: str | None = None) -> list[str] | None:
         rows = csv.reader(
@@ -132,7 +141,7 @@ class FieldReader:
         self._put_back.extendleft(reversed(lines))
         self._read_again += len(lines)
         # One unclosed quote can cost a second reading of the file; one on each line must not.
-        if self._read_again > 2_000_000 + 20 * number:
+        if not self._sampling and self._read_again > 2_000_000 + 20 * number:
             raise DataError(
                 f"{self._file}, row {number}: too many quotes are never closed. "
                 f"{_STRAY_QUOTE.advice}"

@@ -57,38 +57,42 @@ def usual_width(sample: Sample) -> int:
 def named_header(sample: Sample, data: DataSettings) -> int | None:
     """The index of the row that holds the most well-known or asked-for column names."""
     asked = {name.strip().casefold() for name in [*data.text, data.label or ""] if name}
+    width = usual_width(sample)
     best, best_score = None, (0, 0)
     for index, (_, cells) in enumerate(sample[:_MOST_TITLE_ROWS]):
-        known = [
-            column
-            for column, cell in enumerate(cells)
-            if (names.is_known(cell) or cell.casefold() in asked) and not is_number(cell)
-        ]
-        score = (len(known), sum(map(bool, cells)))
-        if not known or score <= best_score:
+        known = {
+            c for c in cells if (names.is_known(c) or c.casefold() in asked) and not is_number(c)
+        }
+        if not known:
             continue
         # A class can be called `spam` or `question`, but then its name comes up again.
         others = [other for _, other in sample if len(other) == len(cells) and other != cells]
-        recurs = [
-            bool(cell) and any(other[column] == cell for other in others)
-            for column, cell in enumerate(cells)
-        ]
-        like_data = any(recurs) or any(is_number(c) or word_count(c) > 4 for c in cells)
-        surely_names = any(names.plain(cells[c]) in ("text", "label") for c in known)
-        if len(known) > 1 or not like_data or (index == 0 and surely_names):
+        values = {c for i, c in enumerate(cells) if c and any(other[i] == c for other in others)}
+        score = (len(known - values), _filled(cells))
+        like_data = (
+            values
+            or any(is_number(cell) or word_count(cell) > 4 for cell in cells)
+            or any(_filled(above) >= score[1] for _, above in sample[:index])
+        )
+        sure = score[0] > 1 or (index == 0 and {"text", "label"} & set(map(names.plain, known)))
+        if score > best_score and (sure or not like_data):
             best, best_score = index, score
-            if index == 0 and len(known) > 1 and len(cells) >= usual_width(sample):
+            if score[0] > 1 and len(cells) >= width:
                 break
     # A title such as `Reviews` is not the header of a wider table.
-    return None if best_score[1] == 1 and usual_width(sample) > 2 else best
+    return None if best_score[1] == 1 and width > 2 else best
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
 
 
 def _first_full_row(sample: Sample) -> int:
     width = usual_width(sample)
-    filled = mode(sum(map(bool, cells)) for _, cells in sample)
+    filled = mode(_filled(cells) for _, cells in sample)
     least = max(filled - 1, min(filled, 2))
     for index, (_, cells) in enumerate(sample[:_MOST_TITLE_ROWS]):
-        if abs(len(cells) - width) <= 1 and sum(map(bool, cells)) >= least:
+        if abs(len(cells) - width) <= 1 and _filled(cells) >= least:
             return index
     return 0
 
@@ -154,10 +158,11 @@ def _header_at(sample: Sample, index: int) -> Header:
 
 
 def _distinct(cells: list[str]) -> list[str]:
+    written = set(cells)
     taken: dict[str, None] = {}
     for position, cell in enumerate(cells, 1):
         name = cell or str(position)
-        while name in taken:
+        while name in taken or (not cell and name in written):
             name = f"{name} ({position})"
         taken[name] = None
     return list(taken)

@@ -16,7 +16,7 @@ from reviewflow.corpus.limits import (
 from reviewflow.corpus.names import is_known
 from reviewflow.corpus.parts import Part, choose_part
 from reviewflow.corpus.settings import DataSettings
-from reviewflow.corpus.streams import lines_of
+from reviewflow.corpus.streams import File, lines_of
 from reviewflow.corpus.table import Cells, Row, Table, Unreadable, listed, peek, table_of_records
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
@@ -33,12 +33,14 @@ _NOT_JSON = Unreadable("not valid JSON", "Write one JSON object on each line.")
 _NOT_A_RECORD = Unreadable("not shaped like the other records", "Write each row as an object.")
 
 
-def read_json(file: str, text: IO[str], data: DataSettings, part: Part) -> Table:
+def read_json(source: File, text: IO[str], data: DataSettings, part: Part) -> Table:
+    file = source.name
     notes: list[str] = []
     start = text.tell()
     shape = text.read(MAX_ROW_CHARACTERS // 16).lstrip()
     text.seek(start)
-    if _has_a_value_per_line(shape):
+    named_lines = source.suffix in (".jsonl", ".ndjson") and re.match(r"\{[^\r\n]", shape)
+    if named_lines or _has_a_value_per_line(shape):
         values = _line_values(file, lines_of(text, file))
     elif shape.startswith("["):
         values = _array_values(file, text)

@@ -44,7 +44,12 @@ def _scalar(dtype: _Dtype, content: bytes | str) -> Any:
     return dtype.values(content).item()
 
 
-_ADMITTED: dict[str, Any] = {"_reconstruct": _Array, "ndarray": _Array, "dtype": _Dtype, "scalar": _scalar}
+_ADMITTED: dict[str, Any] = {
+    "_reconstruct": _Array,
+    "ndarray": _Array,
+    "dtype": _Dtype,
+    "scalar": _scalar,
+}
 _NUMPY_MODULES = ("numpy", "numpy.core.multiarray", "numpy._core.multiarray")
 
 

@@ -1,0 +1,117 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from reviewflow.cli.app import main
+from reviewflow.corpus.check import check
+from tests.corpus.files import ROWS, as_csv, put
+
+MIXED = [
+    ("Good", "pos"),
+    ("Good", "pos"),
+    ("GOOD<br />", "neg"),
+    ("Плохо, ok", "neg"),
+    ("최고의 영화", "pos"),
+    ("10/10", "pos"),
+    ("", "neg"),
+]
+
+
+def run(capsys, *arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(["check", *map(str, arguments)])
+    return stop.value.code, *capsys.readouterr()
+
+
+def test_every_figure(tmp_path, capsys):
+    train = put(tmp_path / "a.csv", as_csv(MIXED))
+    held_out = put(tmp_path / "b.csv", as_csv([("good", "POS"), ("New", "meh"), ("Newer", "meh")]))
+    status, out, _ = run(capsys, train, "--eval", held_out, "--json")
+    result = json.loads(out)
+    assert len(result.pop("problems")) == 5
+    assert status == 0
+    assert result == {
+        "rows": {"read": 7, "kept": 7, "skipped": 0},
+        "skips": [],
+        "text_column": "text",
+        "label_column": "label",
+        "labels": {"neg": 3, "pos": 4},
+        "majority_share": 4 / 7,
+        "empty_texts": 1,
+        "lengths": {"min": 0, "median": 5, "p95": 9, "max": 10},
+        "scripts": {"Latin": 3, "Cyrillic": 1, "Hangul": 1, "no letters": 1},
+        "duplicates": {"identical": 1, "rows": 2},
+        "conflicts": {"texts": 1, "rows": 3},
+        "eval": {
+            "rows": {"read": 3, "kept": 3, "skipped": 0},
+            "skips": [],
+            "labels": {"meh": 2, "pos": 1},
+            "overlap": 1,
+            "unseen_labels": {"meh": 2},
+        },
+        "trainable": False,
+    }
+
+
+@pytest.mark.parametrize(
+    ("counts", "trainable", "problems"),
+    [
+        ({"a": 15, "b": 15}, True, []),
+        ({"a": 30}, False, ["at least two classes"]),
+        ({"a": 15, "b": 15, "b.": 1}, True, ["Too rare to split", "'b', 'b.' differ only"]),
+        ({"a": 190, "b": 10}, True, ["95% of the rows"]),
+    ],
+)
+def test_problems(tmp_path, counts, trainable, problems):
+    rows = [
+        (f"text {n} of {label}", label) for label, count in counts.items() for n in range(count)
+    ]
+    result = check([put(tmp_path / "a.csv", as_csv(rows))])
+    assert result.trainable is trainable
+    for expected, problem in zip(problems, result.problems, strict=True):
+        assert expected in problem
+
+
+def test_unlabelled_data_is_described(tmp_path):
+    rows = [(n, "") for n in range(3)]
+    result = check([put(tmp_path / "a.csv", as_csv(rows, ("id", "text")))])
+    assert (result.rows.kept, result.label_column, result.trainable) == (3, None, False)
+
+
+def test_labels_and_names_stay_text_on_a_terminal(tmp_path, capsys):
+    rows = [(text, f"[red]{label}[/]\x1b[2J") for text, label in ROWS]
+    path = put(tmp_path / "\x1b[1m.csv", "Title\n" + as_csv(rows, ("text", "\x1b]0;x\x07")) + "x\n")
+    status, out, err = run(capsys, path)
+    assert status == 0
+    assert "[red]pos[/]\\x1b[2J" in out
+    assert "row 9" in out
+    assert "above the header" in err
+    assert "\x1b" not in out + err
+
+
+def test_bad_input_exits_with_2(tmp_path, capsys):
+    status, out, err = run(capsys, tmp_path / "missing.csv", "--json")
+    assert (status, out) == (2, "")
+    assert "missing.csv" in err
+
+
+def test_the_command_reads_a_pipe_and_imports_no_tensorflow():
+    done = subprocess.run(
+        [
+            sys.executable,
+            "-X",
+            "importtime",
+            "-m",
+            "reviewflow.cli",
+            "check",
+            "/dev/stdin",
+            "--json",
+        ],
+        input=as_csv(ROWS).encode(),
+        capture_output=True,
+        check=True,
+    )
+    assert json.loads(done.stdout)["labels"] == {"neg": 3, "pos": 3}
+    assert b"tensorflow" not in done.stderr
