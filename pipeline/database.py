@@ -1,9 +1,9 @@
-"""The connection to ML Metadata: SQLite in the workspace, or a database server."""
+"""The connection to ML Metadata: SQLite in the workspace, or a MariaDB or MySQL server."""
 
 import os
 import uuid
 from typing import Any
-from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from reviewflow.errors import InputError, ReviewflowError, SettingsError
 from reviewflow.pipeline.install import ensure_installed
@@ -13,10 +13,7 @@ from reviewflow.workspace import Workspace
 PASSWORD_VARIABLE = "REVIEWFLOW_METADATA_PASSWORD"
 _OWNER_TYPE = "reviewflow.Workspace"
 _IDENTITY_FILE = "metadata.id"
-_TLS_OPTIONS = {
-    "mysql": ("ca", "capath", "cert", "key", "cipher", "verify_server_cert"),
-    "postgresql": ("sslmode", "sslrootcert", "sslcert", "sslkey"),
-}
+_TLS_OPTIONS = ("ca", "capath", "cert", "key", "cipher", "verify_server_cert")
 
 
 def open_store(workspace: Workspace) -> Any:
@@ -58,35 +55,17 @@ def _server_config(address: str) -> Any:
         port = url.port
     except ValueError:
         raise SettingsError(f"metadata.url has a bad port: {address}.") from None
-    user, database = unquote(url.username or ""), unquote(url.path[1:])
-    password = os.environ.get(PASSWORD_VARIABLE, "")
-    if url.scheme == "mysql":
-        server = config.mysql
-        server.host, server.port, server.database = url.hostname, port or 3306, database
-        server.user, server.password = user, password
-        for key, value in _tls_options(url):
-            flag = key == "verify_server_cert"
-            setattr(server.ssl_options, key, value not in ("0", "false") if flag else value)
-        return config
-    server = config.postgresql
-    server.host, server.port, server.dbname = url.hostname, str(port or 5432), database
-    server.user, server.password = user, _libpq_quoted(password)
-    for key, value in _tls_options(url):
-        setattr(server.ssloption, key, _libpq_quoted(value))
+    server = config.mysql
+    server.host, server.port, server.database = url.hostname, port or 3306, url.path[1:]
+    server.user = unquote(url.username or "")
+    server.password = os.environ.get(PASSWORD_VARIABLE, "")
+    for key, value in parse_qsl(url.query, keep_blank_values=True):
+        if key not in _TLS_OPTIONS:
+            known = ", ".join(_TLS_OPTIONS)
+            raise SettingsError(f"metadata.url has no option {key!r}. It has: {known}.")
+        flag = key == "verify_server_cert"
+        setattr(server.ssl_options, key, value not in ("0", "false") if flag else value)
     return config
-
-
-def _libpq_quoted(value: str) -> str:
-    """ML Metadata pastes values into PostgreSQL's connection string as they are."""
-    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
-
-
-def _tls_options(url: SplitResult) -> list[tuple[str, str]]:
-    options, known = parse_qsl(url.query, keep_blank_values=True), _TLS_OPTIONS[url.scheme]
-    for key, _ in options:
-        if key not in known:
-            raise SettingsError(f"metadata.url has no option {key!r}. It has: {', '.join(known)}.")
-    return options
 
 
 def _connect(config: Any, where: object) -> Any:

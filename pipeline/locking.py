@@ -1,18 +1,21 @@
 """One process at a time changes a workspace, and first tidies what a crash left."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from reviewflow.components.pusher.release import Release
-from reviewflow.errors import WorkspaceBusyError
+from reviewflow.errors import ReviewflowError, WorkspaceBusyError
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.records import Run
 from reviewflow.workspace import Workspace
 
 # Long enough to outlast the moment for which `is_busy` holds the lock.
 _PATIENCE_SECONDS = 0.3
+_FULL_DISK_BYTES = 16 << 20
 
 
 @contextmanager
@@ -34,8 +37,19 @@ def exclusive(workspace: Workspace) -> Iterator[History]:
             if run.outcome == "running" and not run.stepwise:
                 history.save_run(abandoned(run, history.releases(run.name)))
         yield history
+    except Exception as error:
+        if isinstance(error, ReviewflowError) or not disk_is_full(error, workspace.root):
+            raise
+        raise ReviewflowError(
+            f"The disk that holds {workspace.root} is full. Free some space and run again."
+        ) from error
     finally:
         lock.release()
+
+
+def disk_is_full(error: Exception, folder: Path) -> bool:
+    """SQLite and TensorFlow each have their own words for it."""
+    return "No space left" in str(error) or shutil.disk_usage(folder).free < _FULL_DISK_BYTES
 
 
 def is_busy(workspace: Workspace) -> bool:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from reviewflow.components.evaluator.settings import GateSettings
 from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
+from reviewflow.components.tuner.settings import TuneSettings
 from reviewflow.corpus.settings import DataSettings, LabelSettings
 from reviewflow.errors import SettingsError
 from reviewflow.features import DEFAULT_MODEL_NAME
@@ -46,7 +47,7 @@ class RetentionSettings(Section):
 
 class MetadataSettings(Section):
     url: str | None = None
-    """`mysql://USER@HOST:PORT/DATABASE` or `postgresql://...`, chosen when a workspace is made.
+    """`mysql://USER@HOST:PORT/DATABASE`, for MariaDB or MySQL, chosen when a workspace is made.
     Unset, SQLite. A password goes in the environment, as REVIEWFLOW_METADATA_PASSWORD."""
 
     @field_validator("url")
@@ -57,8 +58,12 @@ class MetadataSettings(Section):
         parts = urlsplit(url)
         if parts.password:
             raise ValueError("settings are stored, so set REVIEWFLOW_METADATA_PASSWORD instead.")
-        if parts.scheme not in ("mysql", "postgresql") or not parts.hostname or not parts.path[1:]:
-            raise ValueError("it must be mysql://USER@HOST:PORT/DATABASE or postgresql://...")
+        if parts.scheme.startswith("postgres"):
+            raise ValueError("ML Metadata misquotes backslashes for PostgreSQL. Use MariaDB.")
+        # ML Metadata puts the database's name into SQL unquoted.
+        named = parts.path[1:].isascii() and parts.path[1:].isidentifier()
+        if parts.scheme != "mysql" or not parts.hostname or not named:
+            raise ValueError("it must be mysql://USER@HOST:PORT/NAME, with a NAME like my_runs.")
         return url
 
 
@@ -79,6 +84,7 @@ class Settings(Section):
     text: TextSettings = TextSettings()
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
+    tune: TuneSettings = TuneSettings()
     gate: GateSettings = GateSettings()
     retention: RetentionSettings = RetentionSettings()
     metadata: MetadataSettings = MetadataSettings()

@@ -3,7 +3,6 @@
 import gc
 import logging
 import re
-import shutil
 import sys
 import time
 from collections.abc import Container, Iterator, Sequence
@@ -20,7 +19,7 @@ from reviewflow.pipeline.fingerprints import code_version, digest_of, settings_d
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.intake.admission import Intake
 from reviewflow.pipeline.live import live_version
-from reviewflow.pipeline.locking import abandoned
+from reviewflow.pipeline.locking import abandoned, disk_is_full
 from reviewflow.pipeline.records import Run, now
 from reviewflow.pipeline.repeats import foregone
 from reviewflow.pipeline.results import RunOutcome, RunResult, log_path, result_of
@@ -30,7 +29,6 @@ from reviewflow.pipeline.settings import Settings
 from reviewflow.quiet import chatter_to
 
 _log = logging.getLogger(__name__)
-_FULL_DISK_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -184,7 +182,7 @@ def _explain(error: Exception, name: str, log: Path) -> ReviewflowError:
     message = re.sub(r" \[while running .*", "", str(error), flags=re.DOTALL)
     if isinstance(error, ReviewflowError) and type(error).__init__ is Exception.__init__:
         return type(error)(message)
-    if "No space left" in message or shutil.disk_usage(log.parent.parent).free < _FULL_DISK_BYTES:
+    if disk_is_full(error, log.parent.parent):
         return ReviewflowError(f"The disk filled up during {name}. Free some space and run again.")
     return ReviewflowError(
         f"{name} failed: {type(error).__name__}: {message.strip()[:500]}\n"
