@@ -70,7 +70,7 @@ async def grpc_load(
 
 
 def bare_graph_rate(export: Path, texts: list[str], seconds: float) -> float:
-    """Texts a second through a graph session with TensorFlow's default threads, and nothing else."""
+    """Texts a second through a graph session alone, with TensorFlow's default threads."""
     with chatter_to(None):
         session = Session(export)
         signature = session.signatures[PREDICT_SIGNATURE]
@@ -186,9 +186,8 @@ def main() -> None:
             subprocess.run(command, check=True, stdout=sys.stderr)
             export = Workspace.open(root / "trained").export(DEFAULT_MODEL_NAME)
         rows = uvloop.run(measure(export, arguments.data / "test.csv.gz", root, arguments.seconds))
-    print(
-        f"| On {os.cpu_count()} cores | reviewflow | Against | Ratio | Target |\n|---|--:|--:|--:|---|"
-    )
+    print(f"| On {os.cpu_count()} cores | reviewflow | Against | Ratio | Target |")
+    print("|---|--:|--:|--:|---|")
     for row in rows:
         print(f"| {' | '.join(row)} |")
 

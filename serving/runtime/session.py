@@ -91,8 +91,8 @@ class Session:
         options = _INLINE if self._options.inline else _run_options(timeout_ms)
         try:
             for position, array in enumerate(feeds.values()):
-                inputs[position] = tf.AllocateTensor(1, (ctypes.c_int64 * 1)(0), 1, 0)
-                _write(inputs[position], array)
+                inputs[position] = tensor = tf.AllocateTensor(1, (ctypes.c_int64 * 1)(0), 1, 0)
+                _write(tensor, array)
             with _checked() as status:
                 tf.SessionRun(
                     self._session, Buffer.of(options),
@@ -100,7 +100,7 @@ class Session:
                     self._find(fetches), outputs, len(outputs),
                     None, 0, None, status,
                 )  # fmt: skip
-            return [_read(output) for output in outputs]
+            return [_read(output) for output in outputs if output]
         finally:
             for tensor in (*inputs, *outputs):
                 tf.DeleteTensor(tensor)

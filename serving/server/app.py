@@ -92,16 +92,16 @@ async def _serve(
 
     service = Service(settings, manager, Metrics(manager.models) if metrics_path else None)
     api, server = GrpcApi(service), listeners.grpc_server(settings)
-    await api.add_to(server)
+    calls = api.add_to(server)
     addresses = listeners.open_grpc(server, settings, credentials)
-    await server.start()
+    calls.start()
     rest = None
 
     async def drain() -> None:
         _log.info("Finishing the requests in flight, then stopping.")
-        await api.report_draining()
+        api.report_draining()
         await asyncio.gather(
-            server.stop(settings.drain_seconds), *([rest[0].cleanup()] if rest else [])
+            calls.stop(settings.drain_seconds), *([rest[0].cleanup()] if rest else [])
         )
 
     cleanup.push_async_callback(drain)

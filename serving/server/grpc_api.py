@@ -1,7 +1,6 @@
 """PredictionService and ModelService, with health and reflection."""
 
 import ipaddress
-import math
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -17,25 +16,23 @@ from reviewflow.serving import protos
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.protos import MODEL_SERVICE, PREDICTION_SERVICE, Message
 from reviewflow.serving.server.example_api import plan_classify, plan_multi_inference, plan_regress
+from reviewflow.serving.server.grpc_calls import Call, Handler, UnaryServer
 from reviewflow.serving.server.model_config import model_configs
 from reviewflow.serving.server.plans import Plan
 from reviewflow.serving.server.predict_api import plan_predict
 from reviewflow.serving.server.servable import Servable
-from reviewflow.serving.server.service import Service, as_serving_error
+from reviewflow.serving.server.service import Service
 
-_MAX_ERROR_BYTES = 1024
-
-Context = Any
-Method = Callable[[Message, Context], Awaitable[Message]]
+Method = Callable[[Message, Call], Awaitable[Message]]
 Planner = Callable[[Servable, Message], Plan[Message]]
 
 
 class GrpcApi:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._health = health.aio.HealthServicer()
+        self._health = health.HealthServicer()
 
-    async def add_to(self, server: grpc.aio.Server) -> None:
+    def add_to(self, server: grpc.Server) -> UnaryServer:
         services: dict[str, dict[str, Method]] = {
             PREDICTION_SERVICE: {
                 "Predict": self._inference("Predict", plan_predict),
@@ -49,34 +46,35 @@ class GrpcApi:
                 "HandleReloadConfigRequest": self.reload,
             },
         }
-        for name, methods in services.items():
-            declared = protos.POOL.FindServiceByName(name).methods_by_name
-            handlers = {
-                key: _handler(protos.message_class(declared[key].input_type.full_name), method)
-                for key, method in methods.items()
-            }
-            server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, handlers)])
+        handlers = {
+            f"/{name}/{declared.name}": _handler(
+                protos.message_class(declared.input_type.full_name), methods[declared.name]
+            )
+            for name, methods in services.items()
+            for declared in protos.POOL.FindServiceByName(name).methods
+        }
         names = [*services, reflection.SERVICE_NAME]
         if self._service.settings.enable_grpc_healthcheck_service:
             for name in ("", "ModelService", "PredictionService", *services):
-                await self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
+                self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
             health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
             names.append(health.SERVICE_NAME)
         for module in (health_pb2, reflection_pb2):
             protos.POOL.AddSerializedFile(module.DESCRIPTOR.serialized_pb)
         reflection.enable_server_reflection(names, server, protos.POOL)
+        return UnaryServer(server, handlers)
 
-    async def report_draining(self) -> None:
-        await self._health.enter_graceful_shutdown()
+    def report_draining(self) -> None:
+        self._health.enter_graceful_shutdown()
 
     def _inference(self, api: str, planner: Planner) -> Method:
         service, metrics = self._service, self._service.metrics
 
-        async def method(request: Message, context: Context) -> Message:
+        async def method(request: Message, call: Call) -> Message:
             started, status = time.monotonic(), "CANCELLED"
             try:
                 spec = _spec(request)
-                response = await service.infer(api, spec, planner, request, _deadline(context))
+                response = await service.infer(api, spec, planner, request, call.deadline)
                 status = "OK"
                 return response
             except Exception as error:
@@ -89,15 +87,15 @@ class GrpcApi:
 
         return method
 
-    async def _multi_inference(self, request: Message, context: Context) -> Message:
+    async def _multi_inference(self, request: Message, call: Call) -> Message:
         if not request.tasks:
             raise invalid("Inference request is empty: it has no tasks.")
         spec = request.tasks[0].model_spec
         return await self._service.infer(
-            "MultiInference", spec, plan_multi_inference, request, _deadline(context)
+            "MultiInference", spec, plan_multi_inference, request, call.deadline
         )
 
-    async def _metadata(self, request: Message, _: Context) -> Message:
+    async def _metadata(self, request: Message, _: Call) -> Message:
         if not request.metadata_field:
             raise invalid("GetModelMetadataRequest must specify at least one metadata_field")
         for field in request.metadata_field:
@@ -105,11 +103,11 @@ class GrpcApi:
                 raise invalid(f"Metadata field {field} is not supported")
         return self._service.manager.metadata(_spec(request))
 
-    async def _status(self, request: Message, _: Context) -> Message:
+    async def _status(self, request: Message, _: Call) -> Message:
         return self._service.manager.status(_spec(request))
 
-    async def reload(self, request: Message, context: Context) -> Message:
-        if not (self._service.settings.allow_remote_reload or _is_local(context.peer())):
+    async def reload(self, request: Message, call: Call) -> Message:
+        if not (self._service.settings.allow_remote_reload or _is_local(call.peer())):
             raise ServingError(
                 StatusCode.PERMISSION_DENIED,
                 "The config can be reloaded only from this machine. To allow it from others, "
@@ -119,40 +117,22 @@ class GrpcApi:
         return protos.ReloadConfigResponse(status={})
 
 
-def _handler(request_class: Any, method: Method) -> grpc.RpcMethodHandler:
-    async def handle(serialized: bytes, context: Context) -> bytes:
+def _handler(request_class: Any, method: Method) -> Handler:
+    async def handle(serialized: bytes, call: Call) -> bytes:
         try:
-            response: bytes = (
-                await method(request_class.FromString(serialized), context)
-            ).SerializeToString()
-            return response
+            request = request_class.FromString(serialized)
         except DecodeError:
-            failure = invalid(f"The request is not a {request_class.DESCRIPTOR.full_name}.")
-        except Exception as error:
-            failure = as_serving_error(error)
-        context.set_code(failure.code)
-        context.set_details(_shortened(failure.message))
-        del failure  # else it, its traceback and the request would await the garbage collector
-        return b""
+            raise invalid(f"The request is not a {request_class.DESCRIPTOR.full_name}.") from None
+        response: bytes = (await method(request, call)).SerializeToString()
+        return response
 
-    return grpc.unary_unary_rpc_method_handler(handle)
+    return handle
 
 
 def _spec(request: Message) -> Message:
     if not request.HasField("model_spec"):
         raise invalid("Missing ModelSpec")
     return request.model_spec
-
-
-def _deadline(context: Context) -> float:
-    remaining = context.time_remaining()
-    return math.inf if remaining is None else time.monotonic() + float(remaining)
-
-
-def _shortened(message: str) -> str:
-    encoded = message.encode(errors="replace")
-    suffix = "...TRUNCATED" if len(encoded) > _MAX_ERROR_BYTES else ""
-    return encoded[:_MAX_ERROR_BYTES].decode(errors="ignore") + suffix
 
 
 def _is_local(peer: str) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-def grpc_server(settings: ServerSettings) -> grpc.aio.Server:
+def grpc_server(settings: ServerSettings) -> grpc.Server:
     options: dict[str, int | str] = {
         "grpc.max_receive_message_length": settings.max_message_bytes,
         "grpc.max_send_message_length": -1,
@@ -32,7 +33,7 @@ def grpc_server(settings: ServerSettings) -> grpc.aio.Server:
         key, _, value = argument.partition("=")
         whole = value.removeprefix("-").isdecimal() and abs(int(value)) < 2**31
         options[key] = int(value) if whole else value
-    return grpc.aio.server(options=list(options.items()))
+    return grpc.server(ThreadPoolExecutor(8, "grpc"), options=list(options.items()))
 
 
 def read_credentials(file: Path) -> grpc.ServerCredentials:
@@ -49,7 +50,7 @@ def read_credentials(file: Path) -> grpc.ServerCredentials:
 
 
 def open_grpc(
-    server: grpc.aio.Server, settings: ServerSettings, credentials: grpc.ServerCredentials | None
+    server: grpc.Server, settings: ServerSettings, credentials: grpc.ServerCredentials | None
 ) -> list[str]:
     """The addresses bound. Raises InputError if one is taken."""
 

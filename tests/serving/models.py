@@ -14,19 +14,18 @@ TEXTS = tf.TensorSpec([None], tf.string)
 
 
 class WordCounter(tf.Module):
-    """Has the signatures of a trained export. "good" adds `strength` to the logit; "bad" takes it."""
+    """Has the signatures of a trained export. "good" adds 1 to the logit, and "bad" takes 1."""
 
-    def __init__(self, strength, ballast_megabytes):
+    def __init__(self, ballast_megabytes):
         words = tf.lookup.KeyValueTensorInitializer(["good", "bad"], [1.0, -1.0])
         self.table = tf.lookup.StaticHashTable(words, 0.0)
-        self.strength = tf.Variable(strength)
         self.ballast = tf.Variable(np.ones(1 + ballast_megabytes * 2**18, np.float32))
 
     def weigh(self, text):
         tokens = tf.strings.split(text)
         # Lets a test make one request fail inside the graph.
         tf.debugging.Assert(tf.reduce_all(tokens.flat_values != "poison"), ["poisoned"])
-        scale = self.strength * tf.gather(self.ballast, 0)
+        scale = tf.gather(self.ballast, 0)
         return tokens, tokens.with_flat_values(self.table.lookup(tokens.flat_values) * scale)
 
     @tf.function(input_signature=[TEXTS])
@@ -64,8 +63,8 @@ class WordCounter(tf.Module):
         }
 
 
-def save_word_counter(export, strength=1.0, ballast_megabytes=0):
-    model = WordCounter(strength, ballast_megabytes)
+def save_word_counter(export, ballast_megabytes=0):
+    model = WordCounter(ballast_megabytes)
     signatures = {name: getattr(model, name) for name in ("classify", "regress", "explain")}
     tf.saved_model.save(model, str(export), {"serving_default": model.predict, **signatures})
     ModelCard(CLASSES, CLASSES[1], parameters=1).write(export)
@@ -73,7 +72,7 @@ def save_word_counter(export, strength=1.0, ballast_megabytes=0):
 
 
 def save_half_plus(export, offset=2.0):
-    """y = x / 2 + offset as a TF1 graph, with an asset and a main op, and every kind of signature."""
+    """y = x / 2 + offset as a TF1 graph, with an asset, a main op and every kind of signature."""
     v1 = tf.compat.v1
     export.parent.mkdir(parents=True, exist_ok=True)
     asset = export.parent / "offset.txt"
@@ -119,9 +118,20 @@ def save_half_plus(export, offset=2.0):
     asset.unlink()
 
 
-ECHOED = (
-    ["float32", "float64", "int8", "int32", "int64", "uint8", "uint64", "bool", "string", "float16", "bfloat16", "complex64"]
-)
+ECHOED = [
+    "float32",
+    "float64",
+    "int8",
+    "int32",
+    "int64",
+    "uint8",
+    "uint64",
+    "bool",
+    "string",
+    "float16",
+    "bfloat16",
+    "complex64",
+]
 
 
 def save_toolbox(export):

@@ -157,7 +157,9 @@ def test_our_messages_are_upstreams_field_for_field():
 
 @given(
     arrays.arrays(
-        st.sampled_from(["?", "f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "c8", "c16"]),
+        st.sampled_from(
+            ["?", "f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "c8", "c16"]
+        ),
         arrays.array_shapes(min_dims=0, min_side=0, max_side=3),
     ),
     st.booleans(),

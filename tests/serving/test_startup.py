@@ -267,7 +267,7 @@ def test_running_server_gives_the_cause_of_a_failed_load(tmp_path):
 def test_running_server_ends_when_its_parent_is_killed(exports):
     script = (
         "import sys; from reviewflow.serving.process import running_server\n"
-        "with running_server(sys.argv[1], 'reviews') as address: print(address, flush=True); input()"
+        "with running_server(sys.argv[1], 'reviews') as at: print(at, flush=True); input()"
     )
     command = [sys.executable, "-c", script, exports.counter.parent]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:

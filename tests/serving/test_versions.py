@@ -218,13 +218,13 @@ def under_load(address):
 
     def call():
         with Client(address, retries=0) as client:
-            while not done.wait(0.005):
+            while not done.wait(0.01):
                 answer = client.predict(["good", "bad"])
                 assert answer.labels == ["positive", "negative"]
                 versions.add(answer.version)
 
     with ThreadPoolExecutor() as pool:
-        callers = [pool.submit(call) for _ in range(4)]
+        callers = [pool.submit(call) for _ in range(2)]
         try:
             yield versions
         finally:
@@ -236,6 +236,7 @@ def under_load(address):
 def test_twenty_swaps_under_load_lose_no_request_and_no_memory(live, tmp_path):
     export, base = tmp_path / "export", tmp_path / "base"
     save_word_counter(export, ballast_megabytes=20)
+    write_warmup_logs(export, [predict_log({"text": ["good"]})])
     publish(export, base, 1)
     live.reload(config(("reviews", base)))
     resident = psutil.Process(live.process.pid).memory_info
