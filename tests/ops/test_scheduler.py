@@ -1,0 +1,212 @@
+import json
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import pairwise
+
+import psutil
+import pytest
+
+import reviewflow
+from reviewflow import progress
+from reviewflow.cli.app import main
+from reviewflow.corpus.summary import RowCounts
+from reviewflow.pipeline.results import RunResult
+from reviewflow.pipeline.run_command import PROGRAM
+from reviewflow.pipeline.schedule import attempt, scheduler, webhook
+from reviewflow.pipeline.schedule.policy import JobPolicy
+from tests.quick import QUICK_FLAGS, cli
+
+EVERY_SECOND = "* * * * * *"
+# Stands in for `reviewflow run`: each start takes the next ending from a file.
+FAKE_RUN = """
+import json, os, pathlib, signal, subprocess, sys, time
+script = pathlib.Path("endings.json")
+(status, output), *rest = json.loads(script.read_text())
+script.write_text(json.dumps(rest))
+if status == "hang":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    print(os.getpid(), subprocess.Popen(["sleep", "60"]).pid, file=sys.stderr, flush=True)
+    time.sleep(60)
+if status < 0:
+    os.kill(os.getpid(), -status)
+print(output)
+print("Error: the cause", os.environ.get("REVIEWFLOW_WEBHOOK", ""), end="", file=sys.stderr)
+sys.exit(status)
+"""
+
+
+def verdict(outcome):
+    result = RunResult.model_validate(
+        dict.fromkeys(["run", "version", "accuracy", "report"])
+        | {key: [] for key in ("reasons", "notes", "set_aside", "waiting")}
+        | {"outcome": outcome, "live_version": 7, "seconds": {}}
+        | {"rows": RowCounts(read=0, kept=0, skipped=0)}
+    )
+    return result.exit_status, result.model_dump_json()
+
+
+@pytest.fixture
+def play(tmp_path, monkeypatch):
+    """Schedules jobs that end as told. Gives the result, the jobs and the log's lines."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(scheduler, "PROGRAM", (sys.executable, "-Sc", FAKE_RUN))
+    monkeypatch.setattr(attempt, "_GRACE_SECONDS", 0.2)
+
+    def play(endings, cron=None, *, max_jobs=None, stop=None, **policy):
+        (tmp_path / "endings.json").write_text(json.dumps(endings))
+        jobs, log = [], []
+        with progress.listening(lambda event: log.append(event.detail)):
+            result = reviewflow.schedule(
+                tmp_path,
+                cron,
+                policy=JobPolicy(**{"backoff_seconds": 0.01} | policy),
+                max_jobs=max_jobs,
+                on_job=jobs.append,
+                stop=stop,
+            )
+        return result, jobs, log
+
+    return play
+
+
+@pytest.fixture
+def receiver():
+    """A webhook on loopback, which answers with its `status`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.bodies.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response_only(server.status)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.bodies, server.status = [], 204
+        server.url = f"http://127.0.0.1:{server.server_port}/hooks/s3cret"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def have_ended(pids):
+    processes = [psutil.Process(pid) for pid in pids if psutil.pid_exists(pid)]
+    for _ in range(100):
+        _, processes = psutil.wait_procs(processes, timeout=0.1)
+        if all(process.status() == psutil.STATUS_ZOMBIE for process in processes):
+            return True
+    return False
+
+
+def test_failures_are_retried_with_doubling_waits(play):
+    _, (job,), log = play([(1, ""), (4, ""), (-9, ""), verdict("pushed")], retries=5)
+    assert (job.outcome, job.attempts, job.error) == ("pushed", 4, None)
+    assert [line.split()[-2] for line in log if "again" in line] == ["0.01", "0.02", "0.04"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "outcome", "attempts", "status"),
+    [
+        (verdict("refused"), "refused", 1, 3),
+        (verdict("unchanged"), "unchanged", 1, 0),
+        ((2, ""), "invalid", 1, 2),
+        ((1, ""), "failed", 3, 1),
+        ((0, "no result"), "failed", 3, 1),
+        ((4, ""), "busy", 3, 4),
+    ],
+)
+def test_only_what_may_do_better_is_retried(play, ending, outcome, attempts, status):
+    result, (job,), _ = play([ending] * 9)
+    assert (job.outcome, job.attempts, result.exit_status) == (outcome, attempts, status)
+
+
+def test_a_timeout_ends_the_whole_process_group(play):
+    _, (job,), log = play([("hang", "")], timeout_seconds=1, retries=0)
+    assert job.outcome == "timeout"
+    assert have_ended(map(int, log[0].split()))
+
+
+def test_it_outlives_a_failure_and_a_webhook_that_errs(play, receiver, monkeypatch):
+    monkeypatch.setenv("REVIEWFLOW_WEBHOOK", receiver.url)
+    receiver.status = 500
+    endings = [(1, ""), verdict("pushed")]
+    result, jobs, log = play(endings, EVERY_SECOND, max_jobs=2, retries=0, webhook=receiver.url)
+    assert (result.jobs, result.exit_status) == (2, 0)
+    assert all(one.finished < other.started for one, other in pairwise(jobs))
+    failed, pushed = receiver.bodies
+    assert (failed["outcome"], failed["error"].strip()) == ("failed", "the cause")
+    assert pushed["text"] == "reviewflow reviews: pushed. Version 7 is live."
+    assert "The webhook was not told of job 1: it answered 500." in log
+    assert "s3cret" not in repr([log, receiver.bodies, JobPolicy(webhook=receiver.url)])
+
+
+def test_a_dead_or_silent_webhook_is_given_up_without_naming_it():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/s3cret"
+        assert webhook.post(url, {}) == "ConnectionError"
+        listener.listen()
+        assert webhook.post(url, {}, timeout_seconds=0.2) == "no answer in 0.2 seconds"
+
+
+def test_stopping_cuts_a_backoff_short(play):
+    stop = threading.Event()
+    with progress.listening(lambda event: "again" in event.detail and stop.set()):
+        result, (job,), _ = play([(1, "")] * 2, stop=stop, backoff_seconds=3600)
+    assert (result.stopped, job.attempts) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--cron", "61 * * * *"], "bad minute"),
+        ([], "--cron"),
+        (["--once", "--cron", "@daily"], "--once"),
+        (["--cron", "@yearly", "--set", "gate.tolerence=1"], "gate.tolerance"),
+        (["--cron", "@yearly", "--preset", "nothing"], "no preset"),
+        (["--cron", "@yearly", "--eval", "missing.csv"], "missing.csv"),
+        (["--cron", "@yearly", "--timeout", "nan"], "--timeout"),
+        (["--cron", "@yearly", "--retries", "-1"], "--retries"),
+        (["--cron", "@yearly", "--max-jobs", "0"], "--max-jobs"),
+        (["--cron", "@yearly", "--webhook", "file:///s3cret"], "webhook"),
+    ],
+)
+def test_bad_usage_is_refused_at_once(arguments, message, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    with pytest.raises(SystemExit, match="2"):
+        main(["schedule", ".", *arguments])
+    printed = capsys.readouterr().err
+    assert message in printed
+    assert "s3cret" not in printed
+    assert not list(tmp_path.iterdir())
+
+
+def test_under_cron_even_a_bad_setting_reaches_the_webhook(receiver, tmp_path):
+    done = cli("schedule", ".", "--once", "--set=gate.x=1", "--webhook", receiver.url, cwd=tmp_path)
+    assert done.returncode == 2
+    assert "no setting gate.x" in receiver.bodies[0]["error"]
+
+
+@pytest.mark.parametrize(
+    ("number", "cron", "cue", "outcomes"),
+    [
+        (signal.SIGINT, "@yearly", "next job", []),
+        (signal.SIGTERM, EVERY_SECOND, "rows", ["stopped"]),
+    ],
+)
+def test_a_signal_stops_it_and_its_job(data, workspace, number, cron, cue, outcomes):
+    arguments = ["schedule", data, "--cron", cron, "--workspace", workspace, "--json", *QUICK_FLAGS]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*PROGRAM, *arguments], **pipes) as process:
+        assert any(cue in line for line in process.stderr)
+        children = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
+        process.send_signal(number)
+        output, messages = process.communicate(timeout=60)
+    assert process.returncode == 0, messages
+    assert [json.loads(line)["outcome"] for line in output.splitlines()] == outcomes
+    assert have_ended(children)
+    status = reviewflow.status(workspace=workspace)
+    assert (status.busy, status.live_version) == (False, 2)
