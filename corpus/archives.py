@@ -33,7 +33,8 @@ def archive_files(name: str, stream: IO[bytes]) -> list[File] | None:
 
 
 def _files(name: str, packed: int, members: Iterator[_Member]) -> list[File]:
-    files, unpacked = [], 0
+    files: dict[tuple[str, ...], File] = {}  # of two members with one name, the later counts
+    unpacked = 0
     for member, size, opener in members:
         path = PurePosixPath(member.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or not path.parts:
@@ -43,22 +44,23 @@ def _files(name: str, packed: int, members: Iterator[_Member]) -> list[File]:
             )
         unpacked += size
         require_sane_size(name, packed=packed, unpacked=unpacked)
-        files.append(File(f"{name}/{path}", path.parts, opener))
+        files[path.parts] = File(f"{name}/{path}", path.parts, opener)
         if len(files) > MAX_ARCHIVE_MEMBERS:
             raise DataError(
                 f"{name} has more than the limit of {MAX_ARCHIVE_MEMBERS:,} files. Use a table."
             )
-    return sorted(files, key=lambda file: file.parts)
+    return [files[parts] for parts in sorted(files)]
 
 
 def _tar_members(stream: IO[bytes]) -> Iterator[_Member]:
     archive = tarfile.TarFile(fileobj=stream, encoding="utf-8", errors="replace")
-    sizes: dict[str, int] = {}
+    contents: dict[str, tarfile.TarInfo] = {}
     for member in archive:
         # A hard link is a second name for an earlier member. Symbolic links are never followed.
-        if member.isfile() or (member.islnk() and member.linkname in sizes):
-            sizes[member.name] = sizes[member.linkname] if member.islnk() else member.size
-            yield member.name, sizes[member.name], partial(archive.extractfile, member)
+        content = contents.get(member.linkname) if member.islnk() else member
+        if content and content.isfile():
+            contents[member.name] = content
+            yield member.name, content.size, partial(archive.extractfile, content)
     stream.seek(archive.offset)
     if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise EOFError("the archive has no end mark")  # tarfile just stops at a broken header

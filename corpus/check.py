@@ -20,6 +20,7 @@ from reviewflow.corpus.labels import (
 from reviewflow.corpus.reader import Corpus, read_corpus
 from reviewflow.corpus.scripts import count_scripts
 from reviewflow.corpus.settings import DataSettings, LabelSettings
+from reviewflow.corpus.sources import resolve_sources
 from reviewflow.corpus.splits import normalized, text_keys
 from reviewflow.corpus.summary import ReadSummary, RowCounts, Skip
 from reviewflow.corpus.table import counted, listed
@@ -107,11 +108,14 @@ def check(
     Data that can be read but cannot train a model gives `trainable=False`, and says why in
     `problems`.
     """
+    sources = resolve_sources(sources, downloads)
     data, labels = data or DataSettings(), labels or LabelSettings()
     try:
-        found = _measure(read_corpus(sources, data, labels, downloads=downloads))
+        found = _measure(read_corpus(sources, data, labels))
     except NoLabelsError as no_labels:
-        found = _measure(read_corpus(sources, data, labels, labelled=False, downloads=downloads))
+        if any(Path(source).is_fifo() for source in sources):
+            raise  # a pipe cannot be read again
+        found = _measure(read_corpus(sources, data, labels, labelled=False))
         found.summary.notes.append(str(no_labels))
     summary, judged = found.summary, None
     if eval_data:

@@ -102,8 +102,10 @@ class ColumnFinder:
             rivals = [n for n in prose if n not in self._called(names.TITLE) and n not in named]
             return named + [name for name in rivals if profile(name).mean_words > longest]
         # Texts of a word or two, such as names or search terms.
-        wordy = [n for n in free if not (profile(n).numbers or profile(n).dates)]
-        return prose or [n for n in wordy if profile(n).mostly_filled and not profile(n).classes]
+        filled = [name for name in free if profile(name).mostly_filled]
+        wordy = [n for n in filled if not (profile(n).numbers or profile(n).dates)]
+        varied = [name for name in wordy if not profile(name).classes]
+        return prose or varied or [name for name in wordy if profile(name).mean_words >= 2]
 
     def _label_candidates(self, columns: Sequence[str]) -> list[str]:
         profile = self._profile

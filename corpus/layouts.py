@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from enum import Enum, auto
 
 from reviewflow.corpus.formats.detect import TABLE_SUFFIXES, prose_lines
@@ -40,7 +39,7 @@ def unwrapped(files: Sequence[File]) -> list[File]:
     """The files, less the folders that hold them all."""
     files = list(files)
     while files and all(len(f.parts) > 1 and f.parts[0] == files[0].parts[0] for f in files):
-        files = [replace(file, parts=file.parts[1:]) for file in files]
+        files = [File(file.name, file.parts[1:], file.open) for file in files]
     return files
 
 

@@ -88,7 +88,9 @@ def files_under(path: Path, prefix: tuple[str, ...] = ()) -> list[File]:
     """`data_files`, ready to open. Their `parts` start with `prefix`."""
     if not path.is_dir():
         return [File.on_disk(path, prefix)]
-    return [File.on_disk(path.joinpath(*p), prefix + p) for p in _walk(path, (), frozenset())]
+    return [
+        File.on_disk("/".join((str(path), *p)), prefix + p) for p in _walk(path, (), frozenset())
+    ]
 
 
 def is_one_dataset(folder: Path) -> bool:

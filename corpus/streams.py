@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import shutil
 import tarfile
@@ -19,6 +20,7 @@ from typing import IO, Any
 
 from reviewflow.corpus.limits import MAX_ROW_CHARACTERS, require_sane_size, row_too_long
 from reviewflow.errors import DataError
+from reviewflow.workspace import StrPath
 
 _BLOCK_BYTES = 1 << 16
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -53,10 +55,10 @@ class File:
     open: Callable[[], IO[bytes]]
 
     @classmethod
-    def on_disk(cls, path: Path, parts: tuple[str, ...] = ()) -> "File":
+    def on_disk(cls, path: StrPath, parts: tuple[str, ...] = ()) -> "File":
         # Bytes of a name that are not UTF-8 could not be written into a summary.
-        name = str(path).encode("utf-8", "surrogateescape").decode("utf-8", "replace")
-        return cls(name, parts or (path.name,), lambda: path.open("rb"))
+        name = os.fspath(path).encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+        return cls(name, parts or (Path(path).name,), lambda: Path(path).open("rb"))
 
     @property
     def plain_name(self) -> PurePosixPath:
@@ -65,7 +67,8 @@ class File:
 
     @property
     def suffix(self) -> str:
-        return self.plain_name.suffix.lower()
+        stem, _, last = _COMPRESSION_SUFFIX.sub("", self.parts[-1]).rpartition(".")
+        return f".{last.lower()}" if stem else ""
 
 
 @contextmanager
@@ -143,10 +146,11 @@ def open_text(stream: IO[bytes], encoding: str | None, notes: list[str]) -> IO[s
 
 
 def _telling_bytes(stream: IO[bytes]) -> bytes:
-    """The first bytes that are not all ASCII: those before them say nothing of the encoding."""
+    """The first bytes that say something of the encoding, which plain ASCII does not."""
     blocks = iter(partial(stream.read, _BLOCK_BYTES), b"")
-    block = next((block for block in blocks if not block.isascii()), b"")
-    sample = block + stream.read(_BLOCK_BYTES) if block else first_bytes(stream, 4096)
+    # In UTF-16, every other byte of English is zero.
+    telling = (block for block in blocks if not block.isascii() or 3 * block.count(0) > len(block))
+    sample = next(telling, b"") + stream.read(_BLOCK_BYTES)
     stream.seek(0)
     return sample
 

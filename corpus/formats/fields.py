@@ -172,5 +172,5 @@ class FieldReader:
             for column, profile in self._dialect.landmarks.items()
         ]
         if self._dialect.separator == "\t":  # rare in prose, so the tabs alone are good evidence
-            return not alike or any(alike)
+            return any(alike) if alike else all(text.strip() for text in fields)
         return bool(alike) and all(alike)

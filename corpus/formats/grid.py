@@ -182,6 +182,9 @@ def grid_table(
 
 def _named_rows(rows: Iterator[GridRow], header: Header, notes: list[str]) -> Iterator[Row]:
     above = empty = 0
+    # Files joined with cat bring their headers along, and their byte-order marks.
+    first, *rest = header.cells or [""]
+    repeats = [[first, *rest], [f"\ufeff{first}", *rest]] if rest else []
     for number, cells in rows:
         if isinstance(cells, Unreadable):
             if number > header.row:
@@ -195,7 +198,7 @@ def _named_rows(rows: Iterator[GridRow], header: Header, notes: list[str]) -> It
             above += number < header.row
         elif len(cells) not in header.widths:
             yield number, _TOO_MANY if len(cells) > len(header.names) else _TOO_FEW
-        elif cells == header.cells and len(cells) > 1:
+        elif cells in repeats:
             yield number, _REPEATED_HEADER
         else:
             yield number, dict(zip(header.names, cells, strict=False))

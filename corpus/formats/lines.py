@@ -9,14 +9,14 @@ from reviewflow.features import LABEL, TEXT
 
 LineParser = Callable[[str], Cells]
 
-_FASTTEXT_LABEL = re.compile(r"(?:^|(?<=[ \t]))__label__([^ \t]*)")
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
 _TREC = re.compile(r"(?P<label>[A-Z]+):(?P<fine>[a-z]+) (?P<text>.*)")
 _NUMBERED = re.compile(r"(?P<label>[+-]?\d{1,2}) (?P<text>.*)")
 
 
 def _fasttext(line: str) -> Cells:
     labels = list(dict.fromkeys(_FASTTEXT_LABEL.findall(line)))
-    text = _FASTTEXT_LABEL.sub("", line).strip(" \t")
+    text = _FASTTEXT_LABEL.sub("", line).strip()
     return {TEXT: text, LABEL: labels[0] if len(labels) == 1 else labels or None}
 
 

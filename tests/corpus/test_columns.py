@@ -44,7 +44,12 @@ def table(kinds, count=60):
         ("Class Index,Title,Description", "0 title T", "description", "class index"),
         ("PhraseId,SentenceId,Phrase,Sentiment", "n 01 T stars", "phrase", "sentiment"),
         ("id,keyword,location,text,target", "n word user T 01", "text", "target"),
-        ("Id,UserId,Helpful,Score,Time,Summary,Text", "n user 01 stars id title T", "text", "score"),
+        (
+            "Id,UserId,Helpful,Score,Time,Summary,Text",
+            "n user 01 stars id title T",
+            "text",
+            "score",
+        ),
         ("review_id,stars,useful,cool,text,date", "user stars 01 0 T date", "text", "stars"),
         ("overall,verified,reviewText,summary", "stars bool T title", "reviewtext", "overall"),
         (
@@ -58,12 +63,17 @@ def table(kinds, count=60):
         ("text,spam", "T 01", "text", "spam"),
         ("review,rating,sentiment", "T stars word", "review", "sentiment"),
         ("Bewertungstext,Urteil", "T word", "bewertungstext", "urteil"),
-        ("What did you think of it?,How many stars?", "T stars", "what did you think of it?", "how many stars?"),
+        (
+            "What did you think of it?,How many stars?",
+            "T stars",
+            "what did you think of it?",
+            "how many stars?",
+        ),
         (None, "word T", "2", "1"),
         (None, "T 01", "1", "2"),
         (None, "id date user T word", "4", "5"),
     ],
-)  # fmt: skip
+)
 @pytest.mark.parametrize("separator", [",", "\t"])
 def test_found_without_flags(tmp_path, header, kinds, text, label, separator):
     content = as_csv(table(kinds), header and header.split(","), delimiter=separator)
@@ -101,6 +111,11 @@ def test_a_row_that_reads_like_a_header_is_data(tmp_path, first, position):
     assert (
         len(read(put(tmp_path / "SMSSpamCollection", as_csv(rows, None, delimiter="\t")))[0]) == 61
     )
+
+
+def test_two_short_rows_without_a_header(tmp_path):
+    rows = [("good film", "1"), ("bad film", "0")]
+    assert read(put(tmp_path / "a.csv", as_csv(rows, None)))[0] == rows
 
 
 def test_an_unclear_header_is_asked_about(tmp_path):

@@ -65,7 +65,12 @@ def test_a_folder_within_acl_imdb(tmp_path):
 def test_newsgroups(tmp_path):
     post = "From: someone\nSubject: Re: this, that\n\n\tHello,\n\tthere\nI was in the café again.\n"
     groups = ["alt.atheism", "sci.med"]
-    files = {f"20news-bydate-{p}/{g}/{n}": post for p in ("train", "test") for g in groups for n in (7, 8)}  # fmt: skip
+    files = {
+        f"20news-bydate-{p}/{g}/{n}": post
+        for p in ("train", "test")
+        for g in groups
+        for n in (7, 8)
+    }
     files["20news-bydate-train/sci.med/8"] = post.encode("latin-1")
     rows, _ = read(tree(tmp_path, files))
     assert rows == [(post[:-1], group) for group in groups for _ in range(2)]
@@ -93,14 +98,20 @@ def test_an_archive_of_tables_has_parts(tmp_path):
         ({"train/a.csv": CSV, "test/a.csv": CSV}, True),
         ({"a.csv": CSV}, False),
         ({"train.csv": CSV, "test.csv": CSV}, False),
-        ({"a.txt": as_csv(ROWS, delimiter="\t"), "b.txt": as_csv(ROWS, None, delimiter="\t")}, False),
-        ({"batch1.txt": "__label__a One\n__label__b Two\n", "batch2.txt": "__label__a One\n"}, False),
+        (
+            {"a.txt": as_csv(ROWS, delimiter="\t"), "b.txt": as_csv(ROWS, None, delimiter="\t")},
+            False,
+        ),
+        (
+            {"batch1.txt": "__label__a One\n__label__b Two\n", "batch2.txt": "__label__a One\n"},
+            False,
+        ),
         ({"1/a.txt": CSV, "2/a.txt": CSV}, False),
         ({"2024-01/pos/1.txt": "Good", "2024-01/neg/1.txt": "Bad"}, False),
         ({f"2024-0{n}/{label}/1.txt": "Fine" for n in (1, 2) for label in ("a", "b")}, False),
         ({f"{n}/{label}.txt": LINES for n in (1, 2) for label in ("neg", "pos")}, False),
     ],
-)  # fmt: skip
+)
 def test_datasets_are_told_from_folders_of_spans(tmp_path, files, whole):
     assert is_one_dataset(tree(tmp_path, files)) is whole
     assert len(read(tmp_path)[1].labels) == 2

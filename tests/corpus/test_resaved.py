@@ -7,7 +7,7 @@ import json
 import lzma
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from reviewflow.corpus.check import check
@@ -79,6 +79,7 @@ RESAVED = {name: write(ROWS) for name, write in FORMATS.items()} | {
     "offset.xlsx": as_xlsx({"S": [["Reviews"], [], HEADER, *ROWS[:2], [], *ROWS[2:]]}, 2, 1),
     "notes-first.xlsx": as_xlsx({"Notes": [["Made last May"]], "Empty": [], "D": [HEADER, *ROWS]}),
     "fasttext.txt": "".join(f"__label__{label} {text}\r\n" for text, label in ROWS),
+    "fasttext-nbsp.txt": "".join(f"__label__{label}\xa0{text}\n" for text, label in ROWS),
     "fasttext-last.train": "".join(f"{text}\t__label__{label}\n" for text, label in ROWS),
 }
 
@@ -127,6 +128,7 @@ ANY_ROWS = st.lists(st.tuples(ANY_TEXT, st.sampled_from(["pos", "01", "NA", "좋
 @pytest.mark.parametrize("name", FORMATS)
 @settings(max_examples=60)
 @given(rows=ANY_ROWS)
+@example(rows=[("\t\r\n", "01")])
 def test_any_unicode_round_trips(tmp_path_factory, name, rows):
     rows = [*rows, *ROWS[:2]]
     assert read(put(tmp_path_factory.getbasetemp() / name, FORMATS[name](rows)))[0] == rows

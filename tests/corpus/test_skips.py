@@ -67,6 +67,7 @@ def test_quoted_lines_with_commas_are_one_text(tmp_path):
         (b'"cut off, in the', "a quote that is not closed"),
         (b"unlabelled, ", "no label"),
         (b"text,label", "a repeat of the header"),
+        (b"\xef\xbb\xbftext,label", "a repeat of the header"),
         (b"caf\xe9,pos", "bytes that are not valid text"),
     ],
 )
