@@ -12,7 +12,7 @@ from reviewflow.errors import ReviewflowError
 
 COMMANDS = {
     "Train": ("demo", "check", "run", "tune", "init", "setup"),
-    "Use": ("serve", "predict", "evaluate"),
+    "Use": ("serve", "predict", "evaluate", "tokens"),
     "Operate": ("status", "report", "schedule", "rollback", "promote", "accept", "purge"),
     "Orchestrate": ("begin", "step", "airflow", "kubeflow"),
 }

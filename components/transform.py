@@ -18,7 +18,7 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from tfx_bsl.tfxio.tensor_adapter import TensorAdapterConfig
 
 from reviewflow.components import examples as parquet
-from reviewflow.components.base import Artifacts, BeamExecutor, Properties
+from reviewflow.components.base import Artifacts, BeamExecutor, Properties, only, with_outputs
 from reviewflow.components.trainer.settings import ModelSettings
 from reviewflow.features import KEY, LABEL, TEXT
 from reviewflow.transform.keys import CLASS_INDEX, INPUTS, NO_CLASS, ROW_FACTS, SPLIT, SPLITS
@@ -59,8 +59,8 @@ class Executor(BeamExecutor):
     def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
         settings = FeatureSettings.model_validate_json(properties["settings"])
         family = FAMILIES[settings.family]
-        (examples,), (graph,) = inputs["examples"], outputs["transform_graph"]
-        (transformed,) = outputs["transformed_examples"]
+        examples, graph = only(inputs, "examples"), only(outputs, "transform_graph")
+        transformed = only(outputs, "transformed_examples")
 
         present = parquet.split_names(examples)
         written = [split for split in family.TRANSFORMED_SPLITS if split in present]
@@ -107,13 +107,12 @@ class Transform(base_beam_component.BaseBeamComponent):
         code_version: str,
     ) -> None:
         super().__init__(
-            TransformSpec(
+            with_outputs(
+                TransformSpec,
                 examples=examples,
                 schema=schema,
                 settings=model.feature_settings(text, classes).model_dump_json(),
                 code_version=code_version,
-                transform_graph=Channel(type=standard_artifacts.TransformGraph),
-                transformed_examples=Channel(type=standard_artifacts.Examples),
             )
         )
 

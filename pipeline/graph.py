@@ -18,7 +18,9 @@ from reviewflow.components.statistics.schema_gen import SchemaGen
 from reviewflow.components.statistics.statistics_gen import StatisticsGen
 from reviewflow.components.trainer.component import Trainer
 from reviewflow.components.transform import Transform
+from reviewflow.pipeline.fingerprints import digest_of
 from reviewflow.pipeline.plan import Plan
+from reviewflow.pipeline.search_space import searched_files
 
 
 def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
@@ -38,17 +40,24 @@ def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
         "code_version": code,
     }
     transformed = nodes.add(Transform(examples=examples, schema=schema, **shared))
-    model = nodes.add(
-        Trainer(
-            examples=transformed["transformed_examples"],
-            transform_graph=transformed["transform_graph"],
-            training=settings.training,
-            positive_label=plan.positive_label,
-            metric=settings.gate.metric,
-            base_model=nodes.imported("BaseModel", plan.base_model, standard_artifacts.Model),
-            **shared,
-        )
-    )["model"]
+    fitting: dict[str, Any] = shared | {
+        "examples": transformed["transformed_examples"],
+        "transform_graph": transformed["transform_graph"],
+        "training": settings.training,
+        "metric": settings.gate.metric,
+        "base_model": nodes.imported("BaseModel", plan.base_model, standard_artifacts.Model),
+    }
+    best = None
+    if plan.tuning:
+        # Only a search pays for importing KerasTuner.
+        from reviewflow.components.tuner.component import Tuner
+
+        versioned: dict[str, Any] = fitting | {
+            "code_version": digest_of(code, searched_files(settings))
+        }
+        best = nodes.add(Tuner(tune=settings.tune, **versioned))["best_hyperparameters"]
+    trainer = Trainer(positive_label=plan.positive_label, hyperparameters=best, **fitting)
+    model = nodes.add(trainer)["model"]
 
     judged = nodes.add(
         Evaluator(

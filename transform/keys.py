@@ -17,3 +17,4 @@ PADDING_ID = 0
 UNKNOWN_ID = 1
 FIRST_WORD_ID = 2
 VOCABULARY_FILE = "vocabulary.txt"
+ENCODE_SIGNATURE = "encode"  # text in; its tokens and their IDS out

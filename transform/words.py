@@ -5,8 +5,8 @@ import tensorflow as tf
 from reviewflow.transform.settings import TextSettings
 
 # RE2 pays for each match, so no pattern here matches a plain space.
-_BREAK = r"(?i:<br\s*/?>)|[^\P{Z} ]|[\p{Cc}\x{200B}\x{FEFF}]"
-_UNSPACED_CHARACTER = (
+BREAK = r"(?i:<br\s*/?>)|[^\P{Z} ]|[\p{Cc}\x{200B}\x{FEFF}]"
+UNSPACED_CHARACTER = (
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]\p{M}*"
 )
 _OTHER_PUNCTUATION = r"[^\P{P}[:ascii:]’]"
@@ -21,7 +21,7 @@ def split_words(texts: tf.Tensor, settings: TextSettings) -> tf.RaggedTensor:
     >>> split_words(["It's GOOD,<br />很好。"], TextSettings(punctuation="delete"))
     [["its", "good", "很", "好"]]
     """
-    separators = [_BREAK]
+    separators = [BREAK]
     if not settings.keep:
         separators.append(_OTHER_PUNCTUATION)
         if settings.punctuation == "split":
@@ -35,4 +35,4 @@ def split_words(texts: tf.Tensor, settings: TextSettings) -> tf.RaggedTensor:
         texts = tf.strings.regex_replace(texts, "[[:punct:]’]", "")
     else:
         texts = tf.strings.regex_replace(texts, "’", "'")
-    return tf.strings.split(tf.strings.regex_replace(texts, _UNSPACED_CHARACTER, r" \0 "))
+    return tf.strings.split(tf.strings.regex_replace(texts, UNSPACED_CHARACTER, r" \0 "))

@@ -1,16 +1,18 @@
 """Trainer: fits a model on transformed rows and exports it with the Transform graph inside."""
 
 import functools
+import json
 from typing import ClassVar
 
 from tfx.dsl.components.base import base_component, base_executor, executor_spec
 from tfx.types import Channel, ComponentSpec, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from tfx.types.system_executions import Train
-from tfx.utils import path_utils
+from tfx.utils import io_utils, path_utils
 
 from reviewflow import progress
-from reviewflow.components.base import Artifacts, Properties
+from reviewflow.components.base import Artifacts, Properties, only, optional, with_outputs
+from reviewflow.components.evaluator.settings import Metric
 from reviewflow.components.trainer.plan import Plan
 from reviewflow.components.trainer.run import run_fn
 from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
@@ -39,11 +41,16 @@ class TrainerSpec(ComponentSpec):
 class Executor(base_executor.BaseExecutor):
     def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
         plan = Plan.model_validate_json(properties["plan"])
+        tuned = {}
+        if hyperparameters := optional(inputs, "hyperparameters"):
+            best = io_utils.read_string_file(io_utils.get_only_uri_in_dir(hyperparameters.uri))
+            tuned = json.loads(best)["values"]
         run_fn(
-            plan.job(inputs, functools.partial(progress.report, "Trainer")),
+            plan.changed(tuned).job(inputs, functools.partial(progress.report, "Trainer")),
             properties.get("positive_label"),
-            path_utils.serving_model_dir(outputs["model"][0].uri),
-            outputs["model_run"][0].uri,
+            path_utils.serving_model_dir(only(outputs, "model").uri),
+            only(outputs, "model_run").uri,
+            tuned,
         )
 
 
@@ -62,14 +69,15 @@ class Trainer(base_component.BaseComponent):
         training: TrainingSettings,
         classes: list[str],
         positive_label: str | None,
-        metric: str,
+        metric: Metric,
         code_version: str,
         base_model: Channel | None = None,
         hyperparameters: Channel | None = None,
     ) -> None:
         plan = Plan(text=text, model=model, training=training, classes=classes, metric=metric)
         super().__init__(
-            TrainerSpec(
+            with_outputs(
+                TrainerSpec,
                 examples=examples,
                 transform_graph=transform_graph,
                 base_model=base_model,
@@ -77,7 +85,5 @@ class Trainer(base_component.BaseComponent):
                 plan=plan.model_dump_json(),
                 positive_label=positive_label,
                 code_version=code_version,
-                model=Channel(type=standard_artifacts.Model),
-                model_run=Channel(type=standard_artifacts.ModelRun),
             )
         )

@@ -11,7 +11,7 @@ from reviewflow import features as names
 from reviewflow.components.trainer.family import Scorer
 from reviewflow.model_card import ModelCard
 from reviewflow.serving.warmup import write_warmup
-from reviewflow.transform.keys import IDS
+from reviewflow.transform.keys import ENCODE_SIGNATURE, IDS
 from reviewflow.transform.preprocessing import TransformGraph
 
 Outputs = dict[str, tf.Tensor]
@@ -109,5 +109,5 @@ def _signatures(
     if positive is not None:
         signatures[names.REGRESS_SIGNATURE] = traced(regress)
     if {names.TOKENS, IDS} <= transform.loaded.transform_fn.structured_outputs.keys():
-        signatures["encode"] = traced(encode)
+        signatures[ENCODE_SIGNATURE] = traced(encode)
     return signatures

@@ -5,7 +5,8 @@ from typing import Any
 
 from tfx.utils import path_utils
 
-from reviewflow.components.base import Artifacts
+from reviewflow.components.base import Artifacts, only, optional
+from reviewflow.components.evaluator.settings import Metric
 from reviewflow.components.trainer.family import Job
 from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
 from reviewflow.section import Section
@@ -17,7 +18,7 @@ class Plan(Section):
     model: ModelSettings
     training: TrainingSettings
     classes: list[str]
-    metric: str
+    metric: Metric
 
     def changed(self, values: Mapping[str, Any]) -> "Plan":
         """A checked copy with other values for keys such as `training.epochs`."""
@@ -30,12 +31,12 @@ class Plan(Section):
     def job(
         self, inputs: Artifacts, report: Callable[[str, float], None], *, trial: bool = False
     ) -> Job:
-        bases = inputs.get("base_model") if self.training.warm_start else None
+        base = optional(inputs, "base_model") if self.training.warm_start else None
         return Job(
-            examples=inputs["examples"][0],
-            transform_graph=inputs["transform_graph"][0].uri,
+            examples=only(inputs, "examples"),
+            transform_graph=only(inputs, "transform_graph").uri,
             report=report,
-            base_model=path_utils.serving_model_dir(bases[0].uri) if bases else None,
+            base_model=path_utils.serving_model_dir(base.uri) if base else None,
             trial=trial,
             **dict(self),
         )

@@ -1,8 +1,10 @@
 """The one `run_fn`: fit a model of any family, then write the export and the training record."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import keras
 from tfx.utils import io_utils
@@ -12,6 +14,7 @@ from reviewflow.components.trainer.export import export
 from reviewflow.components.trainer.family import Fitted, Job
 from reviewflow.components.trainer.history import write_projector_files
 from reviewflow.components.trainer.memory import reusing_memory
+from reviewflow.components.tuner.trials import TUNED_FILE
 from reviewflow.transform.settings import Family
 
 FAMILIES: dict[Family, Callable[[Job], Fitted]] = {"classic": fit_classic}
@@ -24,13 +27,21 @@ def fit(job: Job) -> Fitted:
 
 
 def run_fn(
-    job: Job, positive_label: str | None, serving_model_dir: str, model_run_dir: str
+    job: Job,
+    positive_label: str | None,
+    serving_model_dir: str,
+    model_run_dir: str,
+    tuned: dict[str, Any],
 ) -> None:
+    """`tuned` holds those of the job's settings that the Tuner chose, by dotted key."""
     fitted = fit(job)
+    fitted.history.notes |= {f"tuned {key}": value for key, value in tuned.items()}
     job.report("exporting", 1.0)
     # Written locally and then copied, since artifacts may be on any file system.
     with TemporaryDirectory() as model, TemporaryDirectory() as record:
         export(fitted.scorer, job.transform_graph, job.classes, positive_label, Path(model))
+        if tuned:
+            Path(model, TUNED_FILE).write_text(json.dumps(tuned), encoding="utf-8")
         fitted.history.write(Path(record))
         write_projector_files(Path(record), fitted.words, fitted.word_vectors)
         io_utils.copy_dir(model, serving_model_dir)

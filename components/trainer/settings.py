@@ -1,5 +1,6 @@
 """What the Trainer builds, and how it fits it."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -15,7 +16,7 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 class ModelSettings(Section):
     family: Family = "classic"
     """The kind of model. `classic` is a network of the parts below, as in the presets."""
-    vectors: str | None = None
+    vectors: Path | None = None
     """A file of pretrained word vectors, as GloVe or word2vec text. It sets their width."""
     freeze_vectors: bool = False
     """Keep the pretrained vectors as they are."""
@@ -85,5 +86,7 @@ class TrainingSettings(Section):
     """Stop after this many epochs without a better `monitor`, and keep the best. 0 never stops."""
     monitor: Literal["loss", "accuracy"] = "loss"
     """What early stopping watches on the validation rows."""
+    refit: bool = False
+    """Train again, on the validation rows too, for as many epochs as were kept."""
     balance_classes: bool = False
     """Weigh rows so that each class counts equally in the loss."""

@@ -3,6 +3,7 @@
 import io
 import itertools
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from reviewflow.errors import DataError
 _FORMAT = "model.vectors takes text with a word and its numbers on each line."
 
 
-def read_vectors(path: str, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def read_vectors(path: Path, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """float32 [words, width], with zeros for the words that the file lacks, and which it has.
 
     The file may be compressed. `words` are in lower case: one that the file lacks takes the
@@ -20,7 +21,7 @@ def read_vectors(path: str, words: Sequence[str]) -> tuple[np.ndarray, np.ndarra
     in common with them.
     """
     try:
-        with io.TextIOWrapper(pa.input_stream(path), "utf-8-sig", "replace", "\n") as file:
+        with io.TextIOWrapper(pa.input_stream(str(path)), "utf-8-sig", "replace", "\n") as file:
             vectors = _wanted_vectors(path, enumerate(file, 1), set(words))
     except OSError as error:
         raise DataError(f"Cannot read the word vectors in {path}: {error}.") from None
@@ -32,7 +33,7 @@ def read_vectors(path: str, words: Sequence[str]) -> tuple[np.ndarray, np.ndarra
 
 
 def _wanted_vectors(
-    path: str, lines: Iterator[tuple[int, str]], wanted: set[str]
+    path: Path, lines: Iterator[tuple[int, str]], wanted: set[str]
 ) -> dict[str, np.ndarray]:
     first = next(lines, (1, ""))
     fields = first[1].split()

@@ -5,12 +5,15 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import tensorflow as tf
 from tfx.types import Channel, standard_artifacts
 
 from reviewflow.components import examples as parquet
 from reviewflow.components import transform as transform_component
 from reviewflow.components.trainer import component as trainer_component
+from reviewflow.components.trainer.data import read_feature
 from reviewflow.components.trainer.plan import Plan
 from reviewflow.pipeline.settings import load_settings, with_overrides
 
@@ -19,6 +22,23 @@ def settings_of(preset="lstm", **overrides):
     """Keywords are dotted keys, with `__` for the dot."""
     dotted = {key.replace("__", "."): value for key, value in overrides.items()}
     return with_overrides(load_settings(preset=preset), dotted)
+
+
+def small(preset="mlp", **overrides):
+    """A preset that trains in a moment. All of them then share one Transform's output."""
+    quick = {
+        "text__vocabulary_size": 3000,
+        "text__length": 30,
+        "text__punctuation": "split",
+        "text__cut": "end",
+        "text__keep": None,
+        "training__learning_rate": 0.01,
+        "training__batch_size": 100,
+        "training__min_batches": 1,
+        "training__epochs": 2,
+        "training__refit": False,
+    }
+    return settings_of(preset, **quick | overrides)
 
 
 def artifact(kind, folder):
@@ -49,6 +69,13 @@ class Transformed:
     @property
     def inputs(self):
         return {"examples": [self.examples], "transform_graph": [self.graph]}
+
+    def tensors(self, split):
+        """Ids and class indexes."""
+        ids, labels = (
+            read_feature(self.examples, [split], name, np.int64) for name in ("ids", "class_index")
+        )
+        return tf.RaggedTensor.from_row_lengths(ids.values, ids.lengths), labels.values
 
     def plan(self, settings):
         sections = {name: getattr(settings, name) for name in ("text", "model", "training")}

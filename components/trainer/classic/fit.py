@@ -27,86 +27,110 @@ class _Rows:
     texts: Ragged
     labels: np.ndarray
 
-    @classmethod
-    def read(cls, job: Job, *splits: str) -> "_Rows":
-        return cls(
-            read_feature(job.examples, list(splits), IDS, np.int32),
-            read_feature(job.examples, list(splits), CLASS_INDEX, np.int64).values,
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def part(self, rows: slice) -> "_Rows":
+        """A view, which copies nothing."""
+        texts = self.texts
+        return _Rows(
+            Ragged(texts.values, texts.lengths[rows], texts.starts[rows]), self.labels[rows]
         )
 
 
 def fit_classic(job: Job) -> Fitted:
     words = read_vocabulary(saved_model_of(job.transform_graph))
-    train, validation = _Rows.read(job, TRAIN), _Rows.read(job, VALIDATION)
-    history = History()
-    network = starting_network(job, words, history.notes)
-    class_weights = _class_weights(job, train.labels)
-    learner = Learner(network, job.training, class_weights)
-
-    epochs = job.training.epochs or _DEFAULT_EPOCHS
-    patience = job.training.early_stopping if len(validation.labels) else 0
-    batch_size = _batch_size(job, len(train.labels))
-    best, best_epoch, best_weights = math.inf, 0, None
-    for epoch in range(1, epochs + 1):
-        scores = _train_epoch(job, learner, train, batch_size, epoch, epochs, history)
-        log_probabilities = learner.log_probabilities(validation.texts)
-        loss, accuracy = _judge(log_probabilities, validation.labels, class_weights)
-        history.epochs.append(scores | {"val_loss": loss, "val_accuracy": accuracy})
-        badness = loss if job.training.monitor == "loss" else accuracy and -accuracy
-        if not patience or (badness or 0.0) < best:
-            best, best_epoch, best_weights = badness or 0.0, epoch, network.get_weights()
-            probabilities = np.exp(log_probabilities)
-        elif epoch - best_epoch >= patience:
-            break
-    network.set_weights(best_weights)
-    history.notes |= {"batch size": batch_size, "epoch kept": best_epoch}
+    training = _Training(job, words)
+    probabilities = training.fit()
+    if training.refitting:
+        training.refit()
+    network = training.network
     vectors = network.word_table.numpy()[FIRST_WORD_ID : FIRST_WORD_ID + len(words)]
-    return Fitted(ClassicScorer(network), history, probabilities, words, vectors)
+    return Fitted(ClassicScorer(network), training.history, probabilities, words, vectors)
 
 
-def _batch_size(job: Job, rows: int) -> int:
-    shrunk = max(rows // job.training.min_batches, _SMALLEST_SHRUNK_BATCH)
-    return min(job.training.batch_size or _DEFAULT_BATCH_SIZE, shrunk)
+class _Training:
+    def __init__(self, job: Job, words: list[str]) -> None:
+        self._job, settings = job, job.training
+        splits = [TRAIN, VALIDATION]
+        labels = [read_feature(job.examples, [s], CLASS_INDEX, np.int64).values for s in splits]
+        self._all = _Rows(read_feature(job.examples, splits, IDS, np.int32), np.concatenate(labels))
+        self._train = self._all.part(slice(len(labels[0])))
+        self._validation = self._all.part(slice(len(labels[0]), None))
+
+        self.history = History()
+        self.network = starting_network(job, words, self.history.notes)
+        self.refitting = settings.refit and not job.trial and len(self._validation) > 0
+        self._first_weights = self.network.get_weights()
+        self._class_weights = np.ones(len(job.classes))
+        if settings.balance_classes:
+            counts = np.bincount(self._train.labels, minlength=len(job.classes))
+            self._class_weights = counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
+        self._learner = Learner(self.network, settings, self._class_weights)
+
+        shrunk = max(len(self._train) // settings.min_batches, _SMALLEST_SHRUNK_BATCH)
+        self._batch_size = min(settings.batch_size or _DEFAULT_BATCH_SIZE, shrunk)
+        self._kept_epoch = 0
+
+    def fit(self) -> np.ndarray:
+        """Leaves the network at the epoch to keep, and gives its validation probabilities."""
+        settings = self._job.training
+        epochs = settings.epochs or _DEFAULT_EPOCHS
+        patience = settings.early_stopping if len(self._validation) else 0
+        best = math.inf
+        for epoch in range(1, epochs + 1):
+            steps = self._epoch(self._train, epoch, epochs, again=False)
+            log_probabilities = self._learner.log_probabilities(self._validation.texts)
+            loss, accuracy = self._judge(log_probabilities)
+            self.history.batches += steps
+            self.history.epochs.append(
+                dict(zip(("loss", "accuracy"), np.mean(steps, axis=0).tolist(), strict=True))
+                | {"val_loss": loss, "val_accuracy": accuracy}
+            )
+            badness = (loss or 0.0) if settings.monitor == "loss" else -(accuracy or 0.0)
+            if badness < best or not patience:
+                best, self._kept_epoch = badness, epoch
+                weights, probabilities = self.network.get_weights(), np.exp(log_probabilities)
+            elif epoch - self._kept_epoch >= patience:
+                break
+        self.network.set_weights(weights)
+        self.history.notes |= {"batch size": self._batch_size, "epoch kept": self._kept_epoch}
+        return probabilities
+
+    def refit(self) -> None:
+        self.network.set_weights(self._first_weights)
+        self._learner.forget()
+        for epoch in range(1, self._kept_epoch + 1):
+            self._epoch(self._all, epoch, self._kept_epoch, again=True)
+        self.history.notes["refitted on"] = f"{len(self._all):,} training and validation rows"
+
+    def _epoch(
+        self, rows: _Rows, epoch: int, epochs: int, again: bool
+    ) -> list[tuple[float, float]]:
+        count = math.ceil(len(rows) / self._batch_size)
+        steps: list[tuple[float, float]] = []
+        for loss, accuracy in self._learner.epoch(rows.texts, rows.labels, self._batch_size):
+            if len(steps) % math.ceil(count / 20) == 0:
+                done = (epoch - 1 + len(steps) / count) / epochs
+                self._job.report(
+                    f"{'refitting, ' * again}epoch {epoch} of {epochs}",
+                    (again + done) / (1 + self.refitting),
+                )
+            steps.append((_finite(loss), accuracy))
+        return steps
+
+    def _judge(self, log_probabilities: np.ndarray) -> tuple[float | None, float | None]:
+        """The validation loss and accuracy, with classes weighed as in training."""
+        labels = self._validation.labels
+        if not len(labels):
+            return None, None
+        weights = self._class_weights[labels]
+        loss = -np.average(log_probabilities[np.arange(len(labels)), labels], weights=weights)
+        accuracy = np.average(log_probabilities.argmax(axis=1) == labels, weights=weights)
+        return _finite(float(loss)), float(accuracy)
 
 
-def _class_weights(job: Job, labels: np.ndarray) -> np.ndarray:
-    if not job.training.balance_classes:
-        return np.ones(len(job.classes))
-    counts = np.bincount(labels, minlength=len(job.classes))
-    return len(labels) / np.count_nonzero(counts) / np.maximum(counts, 1)
-
-
-def _train_epoch(
-    job: Job,
-    learner: Learner,
-    rows: _Rows,
-    batch_size: int,
-    epoch: int,
-    epochs: int,
-    history: History,
-) -> dict[str, float | None]:
-    steps = math.ceil(len(rows.labels) / batch_size)
-    for step, scores in enumerate(learner.epoch(rows.texts, rows.labels, batch_size)):
-        _require_finite(scores[0])
-        history.batches.append(scores)
-        if step % math.ceil(steps / 20) == 0:
-            job.report(f"epoch {epoch} of {epochs}", (epoch - 1 + step / steps) / epochs)
-    loss, accuracy = np.mean(history.batches[-steps:], axis=0)
-    return {"loss": float(loss), "accuracy": float(accuracy)}
-
-
-def _judge(
-    log_probabilities: np.ndarray, labels: np.ndarray, class_weights: np.ndarray
-) -> tuple[float | None, float | None]:
-    """The loss and the accuracy, with classes weighed as in training."""
-    if not len(labels):
-        return None, None
-    weights = class_weights[labels]
-    loss = -np.average(log_probabilities[np.arange(len(labels)), labels], weights=weights)
-    _require_finite(loss)
-    return float(loss), float(np.average(log_probabilities.argmax(1) == labels, weights=weights))
-
-
-def _require_finite(loss: float) -> None:
+def _finite(loss: float) -> float:
     if not math.isfinite(loss):
         raise SettingsError("Training diverged: the loss overflowed. Lower training.learning_rate.")
+    return loss

@@ -25,6 +25,7 @@ class Learner:
         rate = {"learning_rate": training.learning_rate} if training.learning_rate else {}
         self._optimizer = keras.optimizers.get({"class_name": training.optimizer, "config": rate})
         self._optimizer.build(network.trainable_variables)
+        self._fresh_optimizer = [variable.numpy() for variable in self._optimizer.variables]
         self._random = np.random.default_rng(training.seed)
         self._step = tf.function(self._descend, [_IDS, _INTEGERS, _INTEGERS], autograph=False)
         self._logits = tf.function(
@@ -41,6 +42,10 @@ class Learner:
             batch = texts.take(rows)
             loss, accuracy = self._step(batch.values, batch.lengths, labels[rows]).numpy()
             yield float(loss), float(accuracy)
+
+    def forget(self) -> None:
+        """Drop what the optimizer has gathered, without tracing the step again."""
+        self._optimizer.set_weights(self._fresh_optimizer)
 
     def log_probabilities(self, texts: Ragged) -> np.ndarray:
         """[rows, classes]"""

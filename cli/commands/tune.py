@@ -1,0 +1,95 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reviewflow.cli import options
+from reviewflow.cli.output import show, show_table
+from reviewflow.cli.summaries import conclude_run
+from reviewflow.workspace import DEFAULT_WORKSPACE
+
+if TYPE_CHECKING:
+    from reviewflow.pipeline.tune import TuneResult
+
+
+def command(
+    data: options.Data,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--vary",
+            metavar="KEY=VALUES",
+            help="A setting and what to try, such as 'training.epochs=[2, 4]'. Repeat it for more.",
+        ),
+    ] = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="KIND", help="grid (the default), random or bayesian.")
+    ] = None,
+    trials: Annotated[int | None, typer.Option(metavar="N", help="The most trials.")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(metavar="N", help="The time for all trials, by default 30.")
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the winner as a new config file.")
+    ] = None,
+    text: options.Text = None,
+    label: options.Label = None,
+    eval_data: options.Eval = None,
+    unlabelled: options.Unlabelled = None,
+    preset: options.Preset = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    slices: options.Slices = None,
+    group: options.Group = None,
+    no_push: Annotated[
+        bool, typer.Option("--no-push", help="Hold a blessed winner until `promote`.")
+    ] = False,
+    workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: options.AsJson = False,
+) -> None:
+    """Search model and training settings, then train and gate the best."""
+    from reviewflow.cli.display import showing_progress
+    from reviewflow.errors import SettingsError
+    from reviewflow.pipeline.tune import tune
+
+    if malformed := [given for given in vary or [] if "=" not in given]:
+        raise SettingsError(f"--vary takes KEY=VALUES, not {malformed[0]!r}.")
+    flags = {"search": search, "trials": trials, "minutes": minutes}
+    assignments = [
+        *(assignments or []),
+        *(f"tune.{name}={value}" for name, value in flags.items() if value is not None),
+        *(f"tune.space.{given.strip()}" for given in vary or []),
+    ]
+    settings = options.settings_from(
+        config, assignments, preset=preset, text=text, label=label, slices=slices, group=group
+    )
+    with showing_progress():
+        result = tune(
+            data,
+            workspace=workspace,
+            settings=settings,
+            eval_data=eval_data or (),
+            unlabelled=unlabelled or (),
+            push=not no_push,
+            save=save,
+        )
+    if result.best and not as_json:
+        _show_trials(result, list(result.best))
+    conclude_run(result, as_json)
+
+
+def _show_trials(result: "TuneResult", keys: list[str]) -> None:
+    rows = [
+        [
+            str(number),
+            *("unset" if trial.values[key] is None else str(trial.values[key]) for key in keys),
+            "" if trial.score is None else f"{trial.score:.1%}",
+            f"{trial.seconds:.1f}",
+            "best" if trial.values == result.best else trial.fault or "",
+        ]
+        for number, trial in enumerate(result.trials, 1)
+    ]
+    show_table(["trial", *keys, f"validation {result.metric}", "seconds", ""], rows)
+    if result.saved:
+        show(f"Saved the best settings. Use them with: --config {result.saved}")
+    show("")

@@ -1,0 +1,1 @@
+"""The Tuner: searches model and training settings on the validation rows."""

@@ -1,0 +1,150 @@
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+from tfx.types import standard_artifacts
+
+from reviewflow import progress
+from reviewflow.cli.app import main
+from reviewflow.components.tuner import runner
+from reviewflow.components.tuner.component import Executor
+from reviewflow.components.tuner.search import search
+from reviewflow.components.tuner.settings import TuneSettings
+from reviewflow.components.tuner.trials import RESULTS_FILE, TRIALS, Trial, best_of
+from reviewflow.errors import InputError, SettingsError
+from reviewflow.pipeline.settings import load_settings, parse_assignments
+from reviewflow.pipeline.tune import tune
+from tests.quick import QUICK_FLAGS, quick_settings
+from tests.reviews import reviews, write_csv
+from tests.trainer.stages import artifact, small
+
+RATE = "training.learning_rate"
+
+
+def searched(score, seed=0, **options):
+    settings = TuneSettings(**options)
+    return list(search(settings, settings.space, seed, lambda v: Trial(values=v, score=score(v))))
+
+
+def test_a_grid_tries_every_point_once_even_after_failures():
+    space = {"model.dense": [[], [4], [16, 16], [4]], "model.mask": [True, False]}
+    points = [tuple(trial.values.values()) for trial in searched(lambda _: None, space=space)]
+    assert points == [(dense, mask) for dense in ([], [4], [16, 16]) for mask in (True, False)]
+
+
+def test_a_random_search_stays_in_range_and_follows_its_seed():
+    space = {RATE: {"min": 1e-4, "max": 1, "log": True}, "training.epochs": {"min": 1, "max": 3}}
+    first, again, other = (
+        searched(lambda _: 0.5, seed, search="random", space=space) for seed in (0, 0, 1)
+    )
+    assert len(first) == 20
+    assert first == again != other
+    assert {trial.values["training.epochs"] for trial in first} == {1, 2, 3}
+    rates = sorted(trial.values[RATE] for trial in first)
+    assert 1e-4 <= rates[0] < 1e-3 < 0.1 < rates[-1] <= 1
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_bayesian_search_closes_in_on_the_peak():
+    space = {"model.dropout": {"min": 0.0, "max": 0.9}}
+    trials = searched(
+        lambda values: -((values["model.dropout"] - 0.3) ** 2),
+        search="bayesian",
+        space=space,
+        trials=7,
+    )
+    assert best_of(trials).values["model.dropout"] == pytest.approx(0.3, abs=0.02)
+
+
+def run_tuner(folder, transformed, execution="1", **options):
+    outputs = {
+        key: [artifact(kind, folder / key / execution)]
+        for key, kind in (
+            ("best_hyperparameters", standard_artifacts.HyperParameters),
+            ("tuner_results", standard_artifacts.TunerResults),
+        )
+    }
+    properties = {
+        "plan": transformed.plan(small()).model_dump_json(),
+        "tune": TuneSettings(**options).model_dump_json(),
+        "code_version": "1",
+    }
+    Executor().Do(transformed.inputs, outputs, properties)
+    return TRIALS.validate_json(Path(outputs["tuner_results"][0].uri, RESULTS_FILE).read_bytes())
+
+
+def test_an_interrupted_search_repeats_no_finished_trial(tmp_path, transformed, monkeypatch):
+    space = {RATE: [1e-6, 1e30, 0.01]}
+
+    def interrupt_the_third(event):
+        if event.detail.startswith("trial 3"):
+            raise KeyboardInterrupt
+
+    with progress.listening(interrupt_the_third), pytest.raises(KeyboardInterrupt):
+        run_tuner(tmp_path, transformed, space=space)
+    fitted, fit = [], runner.fit
+    monkeypatch.setattr(runner, "fit", lambda job: fitted.append(job.training) or fit(job))
+    trials = run_tuner(tmp_path, transformed, "2", space=space)
+
+    assert [training.learning_rate for training in fitted] == [0.01]
+    assert [trial.values[RATE] for trial in trials] == space[RATE]
+    assert "diverged" in trials[1].fault
+    assert trials[0].score < 0.6 < trials[2].score
+
+
+def test_the_time_budget_ends_the_search_once_there_is_a_result(tmp_path, transformed):
+    trials = run_tuner(tmp_path, transformed, space={RATE: [1e30, 0.01, 0.02]}, minutes=1e-6)
+    assert [trial.score is None for trial in trials] == [True, False]
+
+
+def test_a_search_in_which_every_trial_fails_says_why(tmp_path, transformed):
+    with pytest.raises(SettingsError, match=r"No trial finished.*diverged"):
+        run_tuner(tmp_path, transformed, space={RATE: [1e30]})
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("text.length=[10, 20]", "text.length cannot be searched"),
+        ("training.validation_share=[0.1, 0.2]", "validation_share cannot be searched"),
+        ("training.epoch=[1]", "Did you mean training.epochs"),
+        ("training.epochs=[1, 0]", "training.epochs cannot be 0"),
+        ("training.epochs=3", "needs a list"),
+        ("training.epochs=[]", "needs a list"),
+        ("training.epochs={min = 1, max = 3}", "a grid needs a list"),
+        ("model.vectors=['absent.txt']", "Cannot read absent.txt"),
+    ],
+)
+def test_a_bad_space_is_refused_before_any_work(tmp_path, assignment, message):
+    overrides = parse_assignments([f"tune.space.{assignment}"])
+    with pytest.raises(SettingsError, match=message):
+        settings = load_settings(preset="lstm", overrides=overrides)
+        tune("unread.csv", workspace=tmp_path / "workspace", settings=settings)
+    assert not (tmp_path / "workspace").exists()
+
+
+def test_an_existing_config_is_never_overwritten(tmp_path):
+    (tmp_path / "mine.toml").write_text("# mine")
+    with pytest.raises(InputError, match="it exists"):
+        tune("unread.csv", settings=quick_settings(), save=tmp_path / "mine.toml")
+
+
+def test_a_config_may_leave_its_keys_unquoted():
+    space = tomllib.loads("training.epochs = [1]\nmodel.l2 = {min = 0.0, max = 1.0}")
+    assert list(TuneSettings(search="random", space=space).space) == ["training.epochs", "model.l2"]
+
+
+def test_the_winner_is_trained_gated_pushed_and_saved(tmp_path, capsys):
+    data = write_csv(tmp_path / "reviews.csv", reviews(1000))
+    workspace, config = tmp_path / "workspace", tmp_path / "best.toml"
+    flags = ["--vary", f"{RATE}=[1e-7, 0.003]", "--save", config, "--workspace", workspace]
+    with pytest.raises(SystemExit, match="0"):
+        main(["tune", *map(str, [data, *QUICK_FLAGS, *flags])])
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[2].split()[:2] == ["2", "0.003"] and lines[2].split()[-1] == "best"
+    assert any(line.startswith("Pushed version 1.") for line in lines)
+    extras = workspace / "serving/reviews/1/assets.extra"
+    assert json.loads((extras / "tuned.json").read_text()) == {RATE: 0.003}
+    saved = load_settings(config)
+    assert (saved.training.learning_rate, saved.model.dense) == (0.003, [50])
