@@ -36,6 +36,7 @@ _CODE_PAGES = (
 )
 _DAMAGE = (
     EOFError,
+    NotImplementedError,  # from zipfile, for a version or a flag that it does not know
     UnicodeError,
     zlib.error,
     lzma.LZMAError,

@@ -2,11 +2,16 @@
 
 import pickle
 import re
+from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
 
 _PLAIN_DTYPE = re.compile(r"[biuf][1248]|[US]\d{1,7}")
+_MALFORMED = (
+    *(pickle.UnpicklingError, TokenError, SyntaxError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError),
+)
 
 
 class _Dtype:
@@ -72,13 +77,7 @@ def read_array(stream: IO[bytes]) -> list[Any]:
         else:
             stream.seek(0)
             values = npy.read_array(stream, allow_pickle=False).tolist()
-    except (
-        pickle.UnpicklingError,
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        TypeError,
-    ) as error:
+    except _MALFORMED as error:
         raise ValueError(error) from None
     if not isinstance(values, list):
         raise ValueError("it holds a single value")

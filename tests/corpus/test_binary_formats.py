@@ -1,6 +1,7 @@
 """Keras's .npz, TFRecord and workbooks."""
 
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -97,6 +98,18 @@ def test_a_file_cut_short(tmp_path, name, share):
     whole = FORMATS[name](ROWS) if name in FORMATS else as_tar({"a.csv": FORMATS["a.csv"](ROWS)})
     with pytest.raises(DataError, match="damaged or cut short"):
         read(put(tmp_path / name, whole[: int(len(whole) * share)]))
+
+
+def test_broken_headers(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr("x.npy", b"\x93NUMPY\x01\x00\x05\x00{'a':")
+    with pytest.raises(DataError, match="refused the array 'x'"):
+        read(tmp_path / "a.npz")
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", "text")
+        archive.infolist()[0].extract_version = 200
+    with pytest.raises(DataError, match="damaged"):
+        read(tmp_path / "a.zip")
 
 
 def test_two_sheets_of_data_need_a_choice(tmp_path):
