@@ -1,14 +1,13 @@
 """How a server behaves. Each field is a flag, under TensorFlow Serving's name where it has one."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from reviewflow.section import Section
+from reviewflow.serving.runtime import CPUS
 
-CPUS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 ANY_PORT = -1
 Port = Annotated[int, Field(ge=ANY_PORT, le=65535)]
 

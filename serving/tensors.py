@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -149,17 +150,21 @@ def _extended(values: np.ndarray, size: int) -> np.ndarray:
     return np.concatenate([values, values[-1:].repeat(size - len(values))])
 
 
+@lru_cache(maxsize=1024)
+def _header(dtype: np.dtype, shape: tuple[int, ...]) -> tuple[_Kind, bytes]:
+    """A dtype and shape, serialized: parsing them is several times quicker than setting them."""
+    dimensions = [{"size": size} for size in shape]
+    proto = protos.TensorProto(dtype=_NUMBERS[dtype], tensor_shape={"dim": dimensions})
+    return _KINDS[proto.dtype], proto.SerializeToString()
+
+
 def fill_proto(proto: Message, array: np.ndarray, *, as_content: bool = False) -> None:
     """Write `array` into an empty `TensorProto`, in the typed field unless `as_content`."""
-    proto.dtype = number = _NUMBERS[array.dtype]
-    kind = _KINDS[number]
-    shape = proto.tensor_shape
-    shape.SetInParent()
-    for size in array.shape:
-        shape.dim.add(size=size)
+    kind, header = _header(array.dtype, array.shape)
+    proto.MergeFromString(header)
     if as_content and not kind.dtype.hasobject:
         proto.tensor_content = array.tobytes()
     else:
         flat = array.ravel()
-        stored = flat if kind.stored == kind.dtype else flat.view(kind.stored)
+        stored = flat if kind.stored is kind.dtype else flat.view(kind.stored)
         getattr(proto, kind.field).extend(stored.tolist())

@@ -70,6 +70,12 @@ def command(
         raise InputError("--tls-ca needs --server.")
     from reviewflow.pipeline.predict import predict, predict_file
 
+    data = None
+    # Settings take longer to import than a server takes to answer, so only if there are any.
+    if source or config or assignments or Path("reviewflow.toml").is_file():
+        settings = options.settings_from(config, assignments, text=text)
+        data = settings.data
+        model = model or (settings.name if "name" in settings.model_fields_set else None)
     client = _client(server, model, version, tls_ca) if server else None
     if not (source and output):
         result = predict(
@@ -87,7 +93,6 @@ def command(
         return
     from reviewflow.cli.display import showing_progress
 
-    data = options.settings_from(config, assignments, text=text).data
     with showing_progress():
         scored = predict_file(
             source,

@@ -45,7 +45,13 @@ def run_server(
 
     Raises ReviewflowError if the server cannot start.
     """
-    uvloop.run(_run(source, settings, on_ready, stop))
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    handlers = {number: signal.getsignal(number) for number in _SIGNALS if on_main_thread}
+    try:
+        uvloop.run(_run(source, settings, on_ready, stop))
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler or signal.SIG_DFL)
 
 
 async def _run(

@@ -60,8 +60,8 @@ def pieces_of(feeds: Tensors, rows: int, policy: BatchPolicy) -> list[Tensors]:
     return pieces_of(first, half, policy) + pieces_of(second, rows - half, policy)
 
 
-def joined(parts: Sequence[Tensors]) -> Tensors:
-    return {name: _concatenate([part[name] for part in parts]) for name in parts[0]}
+def joined(parts: Sequence[Tensors], *, pad: bool = False) -> Tensors:
+    return {name: _concatenate([part[name] for part in parts], pad) for name in parts[0]}
 
 
 def run_batch(runtime: Runtime, tasks: Sequence[Task], policy: BatchPolicy | None) -> list[Outcome]:
@@ -98,7 +98,8 @@ def _run(
     parts = [task.feeds for task in tasks]
     if size > rows:
         parts.append({name: a[:1].repeat(size - rows, axis=0) for name, a in first.feeds.items()})
-    values = runtime.run(joined(parts) if parts[1:] else first.feeds, first.fetches, timeout)
+    feeds = joined(parts, pad=policy.pad) if parts[1:] else first.feeds
+    values = runtime.run(feeds, first.fetches, timeout)
     if any(value.shape[:1] != (size,) for value in values):
         raise failed_precondition(
             "Batched output tensor's 0th dimension does not equal the sum of the 0th dimension "
@@ -112,10 +113,12 @@ def _run(
     return results
 
 
-def _concatenate(arrays: list[np.ndarray]) -> np.ndarray:
+def _concatenate(arrays: list[np.ndarray], pad: bool) -> np.ndarray:
     shapes = {array.shape[1:] for array in arrays}
     if len(shapes) == 1:
         return np.concatenate(arrays)
+    if not pad:
+        raise failed_precondition("The pieces of this request gave outputs of different shapes.")
     # As upstream does, pad each tensor with its own first element.
     shape = [sum(map(len, arrays)), *map(max, zip(*shapes, strict=True))]
     if math.prod(shape) > max(_MAX_PADDED_ELEMENTS, 4 * sum(array.size for array in arrays)):

@@ -1,13 +1,14 @@
 """How a version's requests are grouped into runs of its graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reviewflow.errors import SettingsError
 from reviewflow.serving.predictions import CHUNK_BYTES, CHUNK_TEXTS
 from reviewflow.serving.protos import Message
+from reviewflow.serving.runtime import CPUS
 from reviewflow.serving.server.config_files import BatchingParameters, read_config
-from reviewflow.serving.settings import CPUS, ServerSettings
+from reviewflow.serving.settings import ServerSettings
 
 PER_MODEL_FILE = "batching_params.pbtxt"
 
@@ -50,13 +51,12 @@ class BatchPolicies:
         self._shared = read_policy(file) if file else None
 
     def choose(self, export: Path, *, ours: bool) -> BatchPolicy | None:
-        enabled = self._settings.enable_batching
+        enabled, given = self._settings.enable_batching, self._shared
         if self._settings.enable_per_model_batching_parameters:
-            if (export / PER_MODEL_FILE).is_file():
-                return read_policy(export / PER_MODEL_FILE)
-            enabled = None
-        if self._shared:
-            return self._shared
+            file = export / PER_MODEL_FILE
+            enabled, given = None, read_policy(file) if file.is_file() else None
+        if given:
+            return replace(given, size_bytes=TEXT_POLICY.size_bytes) if ours else given
         if ours and enabled is not False:
             return TEXT_POLICY
         return _policy(BatchingParameters()) if enabled else None

@@ -96,7 +96,9 @@ async def open_rest(
         auto_decompress=False,
         access_log=None,
     )
-    runner = web.ServerRunner(server, shutdown_timeout=settings.drain_seconds)
+    runner = web.ServerRunner(
+        server, shutdown_timeout=settings.drain_seconds or 0.001
+    )  # 0: no limit
     await runner.setup()
     hosts = _hosts(settings.host, port)
     try:

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from grpc import StatusCode
 
-from reviewflow.features import EXPLAIN_SIGNATURE
+from reviewflow.features import CLASSIFY_SIGNATURE, PREDICT_SIGNATURE, REGRESS_SIGNATURE
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.server.servable import Servable, Signature
 from reviewflow.serving.tensors import Tensors
@@ -17,6 +17,9 @@ Response = TypeVar("Response")
 CLASSIFY_METHOD = "tensorflow/serving/classify"
 REGRESS_METHOD = "tensorflow/serving/regress"
 PREDICT_METHOD = "tensorflow/serving/predict"
+
+# The other signatures pad each row to the longest, so an answer would depend on its neighbours.
+_ROW_BY_ROW = (PREDICT_SIGNATURE, CLASSIFY_SIGNATURE, REGRESS_SIGNATURE)
 
 
 @dataclass(slots=True)
@@ -39,13 +42,12 @@ def check_predict_method(model: Servable, signature: Signature) -> None:
 
 def check_texts(model: Servable, plan: Plan[Response]) -> bool:
     """Hold a request to one of our exports to the limits. True if it may join a batch."""
-    # An explanation is padded to its longest neighbour, so it would depend on them.
-    padded = plan.signatures[0].name == EXPLAIN_SIGNATURE
-    batchable = not padded and len(plan.signatures) == 1
+    batchable = all(signature.name in _ROW_BY_ROW for signature in plan.signatures) and all(
+        texts.ndim == 1 for texts in plan.feeds.values()
+    )
     for texts in plan.feeds.values():
         if texts.dtype.hasobject:
-            _check_limits(model, texts, padded=padded)
-        batchable = batchable and texts.dtype.hasobject and texts.ndim == 1
+            _check_limits(model, texts, padded=not batchable)
     return batchable
 
 
@@ -64,6 +66,6 @@ def _check_limits(model: Servable, texts: np.ndarray, *, padded: bool) -> None:
         )
     if padded and texts.size * longest > 4 * settings.max_text_bytes:
         raise invalid(
-            f"Explaining {texts.size} texts of up to {longest} bytes passes the limit of "
-            f"{4 * settings.max_text_bytes} for their product. Send fewer at a time."
+            f"Padding {texts.size} texts to the longest, of {longest} bytes, passes the limit of "
+            f"{4 * settings.max_text_bytes} bytes. Send fewer at a time."
         )

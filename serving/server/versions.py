@@ -57,7 +57,7 @@ class Versions:
 
     def configure(self, config: ModelConfig | None) -> None:
         if config != self.config:
-            self.config = config
+            self.config, self._applied = config, None
             self._changed.set()
 
     async def outcome(self, *, patient: bool) -> ServingError | None:

@@ -258,6 +258,23 @@ def test_a_deadline_ends_the_run(server):
     ]
 
 
+def test_a_burst_below_the_queues_limit_is_all_answered(server):
+    request = predict_request("reviews", {"text": ["good"]})
+    calls = [server.predictions.Predict.future(request, 60) for _ in range(3000)]
+    assert {call.code() for call in calls} == {grpc.StatusCode.OK}
+
+
+def test_calls_that_are_cancelled_or_send_nothing_harm_no_others(server):
+    request = predict_request("reviews", {"text": ["good"]})
+    for _ in range(200):
+        server.predictions.Predict.future(request).cancel()
+    with refused("UNIMPLEMENTED", "one request"):
+        server.channel.stream_unary("/tensorflow.serving.PredictionService/Predict")(iter(()), 60)
+    with refused("UNIMPLEMENTED"):
+        server.channel.unary_unary("/tensorflow.serving.PredictionService/Other")(b"", 60)
+    assert server.half() == (4.0, 124)
+
+
 def test_long_errors_are_cut(server):
     with pytest.raises(grpc.RpcError) as caught:
         server.predict("é" * 5000, X)

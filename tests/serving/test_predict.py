@@ -94,6 +94,13 @@ def test_scoring_a_scored_file_in_place_adds_to_its_columns(root, tmp_path):
     assert json.loads(row["explanation"]) == {"good": 2}
 
 
+def test_a_file_without_rows(root, tmp_path):
+    source = write_csv(tmp_path / "in.csv", [], ("id", "text"))
+    with pytest.raises(InputError, match="no rows"):
+        reviewflow.predict_file(source, tmp_path / "out.csv", workspace=root)
+    assert not (tmp_path / "out.csv").exists()
+
+
 def test_a_failure_late_in_the_file_leaves_the_old_output(root, tmp_path):
     source = write_csv(tmp_path / "in.csv", [*ROWS, ("last", "poison")], ("id", "text"))
     output = write_csv(tmp_path / "out" / "labels.csv", [("earlier", "result")])

@@ -4,19 +4,24 @@ import datetime
 import http.client
 import ipaddress
 import json
+import queue
 import signal
 import socket
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import psutil
 import pytest
+import tensorflow as tf
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from tensorflow_serving.apis.regression_pb2 import RegressionRequest
 
+import reviewflow
 from reviewflow.errors import ReviewflowError, SettingsError
 from reviewflow.serving.client import Client
 from reviewflow.serving.errors import ServingError
@@ -133,7 +138,9 @@ def test_failed_starts_exit_as_upstream_does(tmp_path, exports, server):
 def test_ports_open_on_both_loopbacks_once_the_newest_good_version_serves(tmp_path, exports):
     port, rest_port, base = free_port(), free_port(), tmp_path / "later"
     flags = (f"--model_base_path={base}", f"--port={port}", f"--rest_api_port={rest_port}")
-    with serving(*flags, wait=False) as server:
+    with socket.socket(socket.AF_UNIX) as left_behind:
+        left_behind.bind(str(tmp_path / "socket"))
+    with serving(*flags, f"--grpc_socket_path={tmp_path / 'socket'}", wait=False) as server:
         eventually(lambda: "Cannot read" in server.log())
         assert listening(server.process) == []
         publish(exports.plus_two, tmp_path / "ready", 1)
@@ -147,6 +154,9 @@ def test_ports_open_on_both_loopbacks_once_the_newest_good_version_serves(tmp_pa
         assert sorted(listening(server.process)) == sorted(hosts * 2)
         assert "Access-Control-Allow-Origin" not in server.http("/v1/models/default")[2]
         assert server.http("/monitoring/prometheus/metrics")[0] == 404
+        with grpc.insecure_channel(f"unix:{tmp_path / 'socket'}") as channel:
+            server.connect(channel)
+            assert server.half("default") == (4.0, 2)
 
 
 def test_a_polled_config_file_and_upstreams_switches(tmp_path, exports):
@@ -212,6 +222,22 @@ def test_a_workspace_is_served_with_the_names_pushed_later(tmp_path, exports):
         assert "reviewflow_predictions" in server.http("/monitoring/prometheus/metrics")[1]
 
 
+def test_serving_from_python_until_stopped(exports):
+    stop, ready = threading.Event(), queue.Queue()
+    settings = ServerSettings(port=-1, model_base_path=str(exports.counter.parent))
+    with ThreadPoolExecutor() as pool:
+        served = pool.submit(reviewflow.serve, settings=settings, on_ready=ready.put, stop=stop)
+        try:
+            with Client(ready.get(timeout=60).grpc, "default", retries=0) as client:
+                assert client.predict(["good"]).labels == ["positive"]
+                stop.set()
+                served.result(60)
+                with pytest.raises(ServingError):
+                    client.status()
+        finally:
+            stop.set()
+
+
 def certificate():
     """(key, certificate) in PEM, for localhost, signed by itself."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
@@ -256,6 +282,20 @@ def test_tensorflow_lite(tmp_path, exports):
         assert [server.half(base.name)[0] for base in bases] == [3.0] * 3
         with refused("INVALID_ARGUMENT"):
             server.predict("bare", {"x": ["two"]})
+
+
+@pytest.mark.slow
+def test_tensorflow_text_ops(tmp_path):
+    text = pytest.importorskip("tensorflow_text")
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])
+    def fold(texts):
+        return {"folded": text.case_fold_utf8(texts)}
+
+    tf.saved_model.save(tf.Module(), str(tmp_path / "1"), fold)
+    with serving(f"--model_base_path={tmp_path}") as server:
+        answer = server.predict("default", {"texts": ["Straße"]})
+        assert answer.outputs["folded"].string_val == [b"strasse"]
 
 
 def test_running_server_gives_the_cause_of_a_failed_load(tmp_path):
