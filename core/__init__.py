@@ -23,7 +23,9 @@ _HOMES = {
     "airflow_dag": "pipeline.orchestrators.airflow",
     "begin_run": "pipeline.orchestrators.steps",
     "check": "corpus.check",
+    "decode": "pipeline.tokens",
     "demo": "pipeline.demo",
+    "encode": "pipeline.tokens",
     "evaluate": "pipeline.evaluate",
     "finish_run": "pipeline.orchestrators.steps",
     "kubeflow_spec": "pipeline.orchestrators.kubeflow",
@@ -39,6 +41,7 @@ _HOMES = {
     "serve": "pipeline.serve",
     "setup": "pipeline.install",
     "status": "pipeline.status",
+    "tune": "pipeline.tune",
 }
 
 __all__ = sorted(_HOMES)

@@ -84,6 +84,17 @@ def data_files(path: Path) -> list[Path]:
     )
 
 
+def word_index_beside(npz: str) -> Path:
+    return Path(f"{npz.rpartition('.')[0]}_word_index.json")
+
+
+def files_read(path: Path) -> list[Path]:
+    """`data_files`, and the word indexes that are read along with them."""
+    files = data_files(path)
+    indexes = (word_index_beside(str(file)) for file in files if file.suffix == ".npz")
+    return [*files, *filter(Path.is_file, indexes)]
+
+
 def files_under(path: Path, prefix: tuple[str, ...] = ()) -> list[File]:
     """`data_files`, ready to open. Their `parts` start with `prefix`."""
     if not path.is_dir():

@@ -25,6 +25,7 @@ from reviewflow.pipeline.repeats import foregone
 from reviewflow.pipeline.results import RunOutcome, RunResult, log_path, result_of
 from reviewflow.pipeline.retention import prune
 from reviewflow.pipeline.run_command import Runner
+from reviewflow.pipeline.search_space import searched_files
 from reviewflow.pipeline.settings import Settings
 from reviewflow.quiet import chatter_to
 
@@ -62,7 +63,7 @@ def begin(history: History, request: Request) -> Run | RunResult:
         settings_digest(settings.data, settings.labels, settings.split),
         settings_digest(settings.text, settings.model, settings.training),
         settings.gate.metric,
-        request.tuning,
+        request.tuning and (settings.tune, searched_files(settings)),
     )
     run = Run(
         id=max((run.id for run in everything), default=0) + 1,

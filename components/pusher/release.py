@@ -1,5 +1,6 @@
 """Version folders: what each says of its origin, and how one is published."""
 
+import json
 import os
 import shutil
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from reviewflow.components.tuner.trials import TUNED_FILE
 from reviewflow.workspace import versions_in
 
 RELEASE_FILE = "assets.extra/release.json"
@@ -46,7 +48,10 @@ def publish(export: Path, base: Path, release: Release) -> Release:
     The version appears by one rename, once all of it is on the disk.
     """
     version = max([release.version, *(taken + 1 for taken in versions_in(base))])
-    release = release.model_copy(update={"version": version, "at": datetime.now(UTC)})
+    settings = _with_tuned_values(release.settings, export)
+    release = release.model_copy(
+        update={"version": version, "at": datetime.now(UTC), "settings": settings}
+    )
     staging = base / STAGING
     shutil.rmtree(staging, ignore_errors=True)
     try:
@@ -59,6 +64,14 @@ def publish(export: Path, base: Path, release: Release) -> Release:
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     return release
+
+
+def _with_tuned_values(settings: dict[str, Any], export: Path) -> dict[str, Any]:
+    path, settings = export / TUNED_FILE, dict(settings)
+    for key, value in (json.loads(path.read_bytes()) if path.is_file() else {}).items():
+        section, name = key.split(".")
+        settings[section] = settings.get(section, {}) | {name: value}
+    return settings
 
 
 def _flush(path: Path) -> None:

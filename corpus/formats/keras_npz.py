@@ -12,6 +12,7 @@ from reviewflow.corpus.parts import Part, choose_part
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.corpus.streams import size_of
 from reviewflow.corpus.table import Row, Table, Unreadable, listed
+from reviewflow.corpus.sources import word_index_beside
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
 
@@ -78,7 +79,7 @@ def _array(file: str, archive: zipfile.ZipFile, name: str) -> list[Any]:
 
 def _words(file: str, word_index: Path | None, sequences: list[Any]) -> dict[int, str]:
     """Words by id. Ids that stand for no word give an empty string."""
-    path = Path(word_index or f"{file.rpartition('.')[0]}_word_index.json").expanduser()
+    path = (word_index or word_index_beside(file)).expanduser()
     advice = "Give the JSON file of words and their ids with --set data.word_index=FILE."
     try:
         index = json.loads(path.read_bytes())

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from reviewflow.corpus.sources import data_files, is_one_dataset
+from reviewflow.corpus.sources import data_files, files_read, is_one_dataset
 from reviewflow.errors import DataError
 from reviewflow.pipeline.fingerprints import digest_of, file_digest
 from reviewflow.pipeline.intake.settling import stamp_of, trusted_stamp
@@ -81,9 +81,11 @@ def _hashed(name: str, paths: list[Path], folder: str | None, known: Sequence[Sp
 
 
 def _content_digest(path: Path) -> str:
-    if path.is_file():
+    files = files_read(path)
+    if files == [path]:
         return file_digest(path)
-    return digest_of([(file.relative_to(path), file_digest(file)) for file in data_files(path)])
+    folder = path if path.is_dir() else path.parent
+    return digest_of([(file.relative_to(folder), file_digest(file)) for file in files])
 
 
 def is_unchanged(span: Span) -> bool:

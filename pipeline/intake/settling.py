@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from reviewflow.corpus.sources import data_files
+from reviewflow.corpus.sources import files_read
 from reviewflow.pipeline.fingerprints import digest_of
 
 # The coarsest clock among common file systems.
@@ -15,7 +15,7 @@ _CLOCK_TICK_SECONDS = 2.0
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:
-    return [file for path in paths for file in data_files(path)]
+    return [file for path in paths for file in files_read(path)]
 
 
 def _quiet_seconds(paths: Sequence[Path]) -> float:

@@ -61,6 +61,15 @@ def test_spans_go_by_their_numbers_and_else_by_arrival(tmp_path, arrival, order)
     assert [span.name for span in found] == [arrival[index].split("/")[0] for index in order]
 
 
+def test_a_word_index_beside_an_npz_is_part_of_its_span(tmp_path):
+    (tmp_path / "news.npz").write_bytes(b"ids")
+    digests = set()
+    for words in ('{"a": 1}', '{"b": 1}'):
+        (tmp_path / "news_word_index.json").write_text(words)
+        digests |= {span.digest for span in find_spans([tmp_path], [], tmp_path / "workspace")}
+    assert len(digests) == 2
+
+
 def test_only_what_is_new_is_read_and_a_window_takes_the_newest(data, workspace):
     staged = {path: path.stat().st_mtime_ns for path in (workspace / "spans").iterdir()}
     write_csv(data / "week-3.csv", reviews(300, skip=3000))
