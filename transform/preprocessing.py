@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from reviewflow.features import KEY, TEXT
 from reviewflow.transform import classic
+from reviewflow.transform.evidence import features as evidence
 from reviewflow.transform.keys import CLASS_INDEX, ROW_FACTS
 from reviewflow.transform.settings import Family, FeatureSettings
 
@@ -32,7 +33,7 @@ class FamilyFeatures(Protocol):
         """Dense or ragged features of int64, float32 or string, with a row for each text."""
 
 
-FAMILIES: dict[Family, FamilyFeatures] = {"classic": classic}
+FAMILIES: dict[Family, FamilyFeatures] = {"classic": classic, "evidence": evidence}
 
 
 def preprocessing_fn(inputs: dict[str, tf.Tensor], settings: FeatureSettings) -> Features:

@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from reviewflow.section import Section
 
-Family = Literal["classic"]
+Family = Literal["evidence", "classic"]
 End = Literal["start", "end"]
 
 
@@ -34,7 +34,8 @@ class TextSettings(Section):
             import pyarrow.compute as pc
 
             try:
-                pc.match_substring_regex([""], keep)
+                for pattern in (keep, f"({keep})"):
+                    pc.match_substring_regex([""], pattern)
             except ValueError as error:
                 raise ValueError(f"{error}. Give a pattern such as '[a-z0-9]'.") from None
         return keep

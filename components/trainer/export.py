@@ -41,6 +41,8 @@ def export(
         signatures=_signatures(scorer, root.transform, classes, positive),
         options=tf.saved_model.SaveOptions(experimental_custom_gradients=False),
     )
+    for name in scorer.training_assets:
+        (folder / "assets" / name).write_bytes(b"")
     ModelCard(classes, positive, scorer.parameters).write(folder)
     write_warmup(folder)
 

@@ -39,6 +39,9 @@ class Scorer(ABC):
     It may use only ops that stock TensorFlow Serving has, and must take a batch of no rows.
     """
 
+    training_assets: tuple[str, ...] = ()
+    """Files of the Transform graph that no signature reads. The export holds them empty."""
+
     @property
     @abstractmethod
     def variables(self) -> dict[str, tf.Variable]:
@@ -77,3 +80,10 @@ class Fitted:
     words: list[str]
     word_vectors: np.ndarray
     """A row for each of `words`, for the Embedding Projector."""
+
+
+def log_odds(logits: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
+    """Of each row's chosen class against all the others: what `Scorer.explain` accounts for."""
+    is_chosen = tf.one_hot(chosen, logits.shape[1])
+    others = tf.reduce_logsumexp(logits - 1e9 * is_chosen, axis=1)
+    return tf.reduce_sum(logits * is_chosen, axis=1) - others

@@ -10,6 +10,7 @@ import keras
 from tfx.utils import io_utils
 
 from reviewflow.components.trainer.classic.fit import fit_classic
+from reviewflow.components.trainer.evidence.fit import fit_evidence
 from reviewflow.components.trainer.export import export
 from reviewflow.components.trainer.family import Fitted, Job
 from reviewflow.components.trainer.history import write_projector_files
@@ -17,7 +18,7 @@ from reviewflow.components.trainer.memory import reusing_memory
 from reviewflow.components.tuner.trials import TUNED_FILE
 from reviewflow.transform.settings import Family
 
-FAMILIES: dict[Family, Callable[[Job], Fitted]] = {"classic": fit_classic}
+FAMILIES: dict[Family, Callable[[Job], Fitted]] = {"classic": fit_classic, "evidence": fit_evidence}
 
 
 def fit(job: Job) -> Fitted:

@@ -14,8 +14,8 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 
 
 class ModelSettings(Section):
-    family: Family = "classic"
-    """The kind of model. `classic` is a network of the parts below, as in the presets."""
+    family: Family = "evidence"
+    """`evidence` is the default model; `classic` is a network of the parts below."""
     vectors: Path | None = None
     """A file of pretrained word vectors, as GloVe or word2vec text. It sets their width."""
     freeze_vectors: bool = False
@@ -48,6 +48,10 @@ class ModelSettings(Section):
     """Dropout after each dense layer."""
     l2: float = Field(default=0.0, ge=0)
     """The L2 penalty on the dense layers' weights, or on the output's if there are none."""
+    members: int = Field(default=1, ge=1, le=16)
+    """How many LSTMs the `evidence` family averages. Each adds to the cost of serving."""
+    adversarial: float = Field(default=0.0, ge=0, le=2)
+    """How hard word vectors are pushed the worst way in training."""
 
     @model_validator(mode="after")
     def _parts_fit(self) -> "ModelSettings":

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from reviewflow.components.trainer.classic.network import Network
-from reviewflow.components.trainer.family import Scorer
+from reviewflow.components.trainer.family import Scorer, log_odds
 from reviewflow.features import TOKENS
 from reviewflow.transform.keys import IDS
 from reviewflow.transform.preprocessing import Features
@@ -33,7 +33,7 @@ class ClassicScorer(Scorer):
             gates = nothing + (step + 0.5) / _PATH_STEPS
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch(gates)
-                odds = _log_odds(self.network.logits(ids, gates), chosen)
+                odds = log_odds(self.network.logits(ids, gates), chosen)
             slopes = tf.convert_to_tensor(tape.gradient(odds, gates))
             return step + 1, total + tf.reshape(slopes, [-1]) / _PATH_STEPS
 
@@ -42,9 +42,3 @@ class ClassicScorer(Scorer):
             lambda step, _: step < _PATH_STEPS, add_step, (0.0, nothing), parallel_iterations=1
         )
         return features[TOKENS], ids.with_values(weights)
-
-
-def _log_odds(logits: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
-    is_chosen = tf.one_hot(chosen, logits.shape[1])
-    others = tf.reduce_logsumexp(logits - 1e9 * is_chosen, axis=1)
-    return tf.reduce_sum(logits * is_chosen, axis=1) - others

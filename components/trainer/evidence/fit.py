@@ -1,0 +1,125 @@
+"""Trains the default model: the networks on one core and the linear member on another."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import scipy.special
+from threadpoolctl import threadpool_limits
+
+from reviewflow.components.trainer.evidence.blend import calibration_error
+from reviewflow.components.trainer.evidence.calibration import HeldOut, calibrate
+from reviewflow.components.trainer.evidence.evidence import CountedEvidence
+from reviewflow.components.trainer.evidence.learner import Learner
+from reviewflow.components.trainer.evidence.linear import LinearFitter
+from reviewflow.components.trainer.evidence.lookup import GramIndex
+from reviewflow.components.trainer.evidence.network import Network, as_logits
+from reviewflow.components.trainer.evidence.rows import Rows
+from reviewflow.components.trainer.evidence.scorer import EvidenceScorer
+from reviewflow.components.trainer.evidence.sizes import Sizes
+from reviewflow.components.trainer.evidence.start import starting_vectors, warm_start
+from reviewflow.components.trainer.family import Fitted, Job
+from reviewflow.components.trainer.history import History
+from reviewflow.errors import SettingsError
+from reviewflow.transform.evidence.counts import GramCounts
+from reviewflow.transform.keys import FIRST_WORD_ID
+from reviewflow.transform.preprocessing import saved_model_of
+from reviewflow.transform.vocabulary import read_vocabulary
+
+
+def fit_evidence(job: Job) -> Fitted:
+    graph, history = saved_model_of(job.transform_graph), History()
+    words, counts = read_vocabulary(graph), GramCounts.read(graph, len(job.classes))
+    rows = Rows.read(job.examples, len(job.classes), spelling=counts.plan.spelling)
+    sizes = Sizes.for_data(rows.ids.lengths[rows.train], rows.classes, job.model, job.training)
+    index, evidence = GramIndex(counts.plan, counts.keys), CountedEvidence(counts, rows.class_sizes)
+    fitter = LinearFitter(rows, index, counts, job.training.seed)
+
+    beside = ThreadPoolExecutor(1)
+    try:
+        # BLAS threads would spin on the core that the other member needs.
+        with threadpool_limits(1):
+            held_out = beside.submit(HeldOut.score, fitter, rows)
+            refit = None if job.trial else beside.submit(fitter.fit, rows.validation[:0])
+            job.report("word vectors", 0.0)
+            networks = _networks(job, rows, words, index.order, sizes, history)
+            learners = [
+                Learner(
+                    network,
+                    rows,
+                    index,
+                    evidence,
+                    sizes,
+                    adversarial=job.model.adversarial,
+                    seed=(job.training.seed, number),
+                )
+                for number, network in enumerate(networks)
+            ]
+            scores = _train(job, learners, rows, sizes.epochs, history)
+            job.report("linear model", 1.0)
+            blend, answer_weights = calibrate(rows, scores, held_out.result(), job.metric)
+            linear = refit.result() if refit else held_out.result().model
+    finally:
+        beside.shutdown(wait=False, cancel_futures=True)
+
+    scorer = EvidenceScorer(index, evidence.table(), networks, linear, blend, answer_weights)
+    linear_scores = held_out.result().validation
+    probabilities = blend.probabilities(scores, linear_scores)
+    history.notes |= {
+        "n-grams": f"{len(counts.keys):,}, each in at least {counts.least} texts",
+        "character n-grams": "yes" if counts.plan.spelling else "no",
+        "LSTM units": sizes.units,
+        "batch size": sizes.batch_size,
+        "weight of the LSTM": round(float(blend.weights[0]), 3),
+        "weight of the linear model": round(float(blend.weights[1]), 3),
+    }
+    if len(labels := rows.labels[rows.validation]):
+        parts = {"LSTM": as_logits(scores), "linear model": as_logits(linear_scores)}
+        for name, merits in (parts | {"blend": probabilities * answer_weights}).items():
+            accuracy = float(np.mean(merits.argmax(1) == labels))
+            history.notes[f"validation accuracy, {name}"] = round(accuracy, 4)
+        history.notes["calibration error"] = round(calibration_error(probabilities, labels), 4)
+    vectors = networks[0].word_vectors[FIRST_WORD_ID:]
+    return Fitted(scorer, history, probabilities, words[: len(vectors)], vectors)
+
+
+def _networks(
+    job: Job, rows: Rows, words: list[str], order: int, sizes: Sizes, history: History
+) -> list[Network]:
+    vectors = starting_vectors(job, rows, words, sizes, history.notes)
+    shares = (rows.class_sizes + 1) / (rows.class_sizes + 1).sum()
+    networks = [
+        Network(vectors, shares, order, sizes, bidirectional=job.model.bidirectional)
+        for _ in range(job.model.members)
+    ]
+    if job.base_model:
+        history.notes["warm start"] = warm_start(networks, job.base_model, words)
+    return networks
+
+
+def _train(
+    job: Job, learners: list[Learner], rows: Rows, epochs: int, history: History
+) -> np.ndarray:
+    """Returns the networks' mean scores for the validation rows."""
+    labels = rows.labels[rows.validation]
+    for epoch in range(epochs):
+        first = len(history.batches)
+        passes = [
+            each.epoch(rows.train, rows.labels[rows.train], epoch, epochs) for each in learners
+        ]
+        for step, results in enumerate(zip(*passes, strict=True)):
+            loss, accuracy, done = np.mean(results, axis=0)
+            if not math.isfinite(loss):
+                raise SettingsError("Training diverged. Lower training.learning_rate.")
+            history.batches.append((loss, accuracy))
+            if step % 25 == 0:
+                job.report(f"epoch {epoch + 1} of {epochs}", (epoch + done) / epochs)
+        scores = np.mean([learner.scores(rows.validation) for learner in learners], axis=0)
+        loss, accuracy = np.mean(history.batches[first:], axis=0).tolist()
+        record = {"loss": loss, "accuracy": accuracy, "val_loss": None, "val_accuracy": None}
+        if len(labels):
+            logs = scipy.special.log_softmax(as_logits(scores), axis=1)
+            record["val_loss"] = float(-logs[np.arange(len(labels)), labels].mean())
+            record["val_accuracy"] = float(np.mean(logs.argmax(1) == labels))
+        history.epochs.append(record)
+    return scores
