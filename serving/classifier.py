@@ -1,6 +1,8 @@
 """One of our exports, scoring texts in this process through the session that a server uses."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
@@ -17,13 +19,15 @@ from reviewflow.features import (
 )
 from reviewflow.model_card import ModelCard
 from reviewflow.serving.predictions import (
+    RUN_BYTES,
     Explanation,
     Predictions,
     chunks_of,
     explanation_chunks,
     explanations,
 )
-from reviewflow.serving.runtime.session import Session
+from reviewflow.serving.runtime import CPUS
+from reviewflow.serving.runtime.session import Session, SessionOptions
 from reviewflow.serving.tensors import Tensors, strings
 
 
@@ -35,21 +39,31 @@ class Classifier:
         if card is None:
             raise InputError(f"{export} is not a model that reviewflow exported.")
         self.classes = card.classes
-        self._session = Session(Path(export))
+        self._session = Session(Path(export), SessionOptions(inline=True))
 
     def predict(self, texts: Sequence[str]) -> Predictions:
-        outputs = (LABEL, SCORE, PROBABILITIES)
-        chunks = [self._run(PREDICT_SIGNATURE, chunk, outputs) for chunk in chunks_of(texts)]
-        return Predictions.joined([Predictions.of(c, self.classes) for c in chunks], self.classes)
+        chunks = chunks_of(texts, max_bytes=RUN_BYTES // 2)
+        results = self._run_all(PREDICT_SIGNATURE, chunks, (LABEL, SCORE, PROBABILITIES))
+        return Predictions.joined([Predictions.of(r, self.classes) for r in results], self.classes)
 
     def explain(self, texts: Sequence[str]) -> list[Explanation]:
         if EXPLAIN_SIGNATURE not in self._session.signatures:
             raise InputError("This model has no `explain` signature.")
-        return [
-            explanation
-            for chunk in explanation_chunks(texts)
-            for explanation in explanations(self._run(EXPLAIN_SIGNATURE, chunk, (TOKENS, WEIGHTS)))
-        ]
+        results = self._run_all(EXPLAIN_SIGNATURE, explanation_chunks(texts), (TOKENS, WEIGHTS))
+        return [explanation for result in results for explanation in explanations(result)]
+
+    def _run_all(
+        self, name: str, chunks: Iterable[list[bytes]], outputs: tuple[str, ...]
+    ) -> Iterator[Tensors]:
+        """Chunks run side by side, one on each core, and few are encoded ahead of their turn."""
+        pending: deque[Future[Tensors]] = deque()
+        with ThreadPoolExecutor(CPUS) as pool:
+            for chunk in chunks:
+                pending.append(pool.submit(self._run, name, chunk, outputs))
+                if len(pending) > 2 * CPUS:
+                    yield pending.popleft().result()
+            for future in pending:
+                yield future.result()
 
     def _run(self, name: str, texts: list[bytes], outputs: tuple[str, ...]) -> Tensors:
         signature = self._session.signatures[name]

@@ -15,6 +15,9 @@ Explanation = list[tuple[str, float]]
 
 CHUNK_TEXTS = 256
 CHUNK_BYTES = 1 << 20
+"""Of text in one request."""
+RUN_BYTES = 1 << 17
+"""Of text in one run of a graph. Larger runs outgrow the processor's cache, and are slower."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ def strongest(explanation: Explanation, count: int = 8) -> Explanation:
 
 def explanation_chunks(texts: Iterable[str]) -> Iterator[list[bytes]]:
     """Smaller chunks, since every explanation is padded to its chunk's longest."""
-    return chunks_of(texts, 32, CHUNK_BYTES // 16)
+    return chunks_of(texts, 32, RUN_BYTES // 2)
 
 
 def chunks_of(

@@ -74,4 +74,7 @@ def library() -> SimpleNamespace:
             function = handle[f"TF_{name}"]
             function.restype, function.argtypes = result, arguments  # type: ignore[assignment]
             setattr(functions, name, function)
+    # Not in the C API, which can only size one pool for the whole process. Only speed needs it.
+    limit = getattr(handle, "_ZN10tensorflow26SetPerThreadMaxParallelismEi", None)
+    functions.SetPerThreadMaxParallelism = limit or (lambda threads: None)
     return functions

@@ -22,6 +22,7 @@ from reviewflow.serving.runtime.c_api import STRING_BYTES, Buffer, Output, libra
 protos.load("tensorflow/core/protobuf/config.proto")
 _ConfigProto = protos.message_class("tensorflow.ConfigProto")
 _RunOptions = protos.message_class("tensorflow.RunOptions")
+_UNLIMITED_THREADS = 1_000_000
 _INLINE = _RunOptions(inter_op_thread_pool=-1).SerializeToString()
 
 
@@ -32,7 +33,11 @@ class SessionOptions:
     """0 leaves the choice to TensorFlow, here and below."""
     inter_op_threads: int = 0
     inline: bool = False
-    """Run each op on the calling thread. It saves hand-overs, but a timeout cannot end the run."""
+    """Run on the calling thread alone. A timeout then cannot end the run.
+
+    Our models' ops are small, so sharing them between threads costs more than it gains. They use
+    the cores better as several runs side by side.
+    """
 
 
 class Session:
@@ -93,6 +98,8 @@ class Session:
             for position, array in enumerate(feeds.values()):
                 inputs[position] = tensor = tf.AllocateTensor(1, (ctypes.c_int64 * 1)(0), 1, 0)
                 _write(tensor, array)
+            if self._options.inline:
+                tf.SetPerThreadMaxParallelism(1)
             with _checked() as status:
                 tf.SessionRun(
                     self._session, Buffer.of(options),
@@ -102,6 +109,7 @@ class Session:
                 )  # fmt: skip
             return [_read(output) for output in outputs if output]
         finally:
+            tf.SetPerThreadMaxParallelism(_UNLIMITED_THREADS)
             for tensor in (*inputs, *outputs):
                 tf.DeleteTensor(tensor)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reviewflow.errors import SettingsError
-from reviewflow.serving.predictions import CHUNK_BYTES, CHUNK_TEXTS
+from reviewflow.serving.predictions import CHUNK_TEXTS, RUN_BYTES
 from reviewflow.serving.protos import Message
 from reviewflow.serving.runtime import CPUS
 from reviewflow.serving.server.config_files import BatchingParameters, read_config
@@ -19,6 +19,8 @@ class BatchPolicy:
     """In one run. A larger request is split."""
     size_bytes: float = float("inf")
     """Likewise, unless it has one row."""
+    quick_bytes: int = 0
+    """A lone request up to this size is run by the event loop, which saves two hand-overs."""
     threads: int = CPUS
     wait_seconds: float = 0
     """How long a batch that is not full waits for more requests."""
@@ -31,7 +33,7 @@ class BatchPolicy:
     """Pad the other dimensions, so that requests of different shapes can share a batch."""
 
 
-TEXT_POLICY = BatchPolicy(rows=CHUNK_TEXTS, size_bytes=CHUNK_BYTES)
+TEXT_POLICY = BatchPolicy(rows=CHUNK_TEXTS, size_bytes=RUN_BYTES, quick_bytes=4096)
 """For our exports. Their cost follows the bytes of text, and so does this bound on a run."""
 
 

@@ -79,12 +79,13 @@ class Loader:
 
             return LiteSession(export / _LITE_FILE)
         both = settings.tensorflow_session_parallelism
+        intra_op_threads = settings.tensorflow_intra_op_parallelism or both
         inter_op_threads = settings.tensorflow_inter_op_parallelism or both
         options = SessionOptions(
             tags=tuple(settings.saved_model_tags.split(",")),
-            intra_op_threads=settings.tensorflow_intra_op_parallelism or both,
+            intra_op_threads=intra_op_threads,
             inter_op_threads=inter_op_threads,
-            inline=ours and not inter_op_threads,
+            inline=ours and not (intra_op_threads or inter_op_threads),
         )
         return Session(export, options)
 

@@ -162,8 +162,18 @@ class Scheduler:
                 wait = max(wait, _TIMER_RESOLUTION_SECONDS)
                 self._set_alarm(self._loop.call_later(wait, self._dispatch))
                 return
+            tasks = self._take(key)
             self._running += 1
-            self._workers.submit(self._work, self._take(key))
+            if self._is_quick(tasks[0]):
+                self._finish(tasks, batch.run_batch(self._runtime, tasks, self._policy))
+            else:
+                self._workers.submit(self._work, tasks)
+
+    def _is_quick(self, task: Task) -> bool:
+        alone = self._requests == self._running == 1
+        return bool(
+            alone and self._policy and task.rows == 1 and task.size_bytes <= self._policy.quick_bytes
+        )
 
     def _take(self, key: Hashable) -> list[Task]:
         waiting = iter(self._queues[key].tasks)
