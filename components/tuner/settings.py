@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
 from reviewflow.section import Section
 
-_USUAL_RATE = 0.001
+_USUAL_RATES = {"classic": 0.001, "evidence": 0.01}
 
 
 class Range(Section):
@@ -68,11 +68,12 @@ class TuneSettings(Section):
         if self.space:
             return self.space
         rate, epochs = training.learning_rate, training.epochs
-        others = (float(f"{(rate or _USUAL_RATE) * factor:.2g}") for factor in (3, 10, 0.3))
+        usual = rate or _USUAL_RATES[model.family]
+        others = (float(f"{usual * factor:.2g}") for factor in (3, 0.3))
         space: Space = {"training.learning_rate": [rate, *others]}
         # Early stopping searches the number of epochs for free.
         if not (model.family == "classic" and training.early_stopping):
-            space["training.epochs"] = [epochs, 2 * epochs] if epochs else [None, 1, 4]
+            space["training.epochs"] = [epochs, 2 * epochs] if epochs else [None, 2, 4]
         return space
 
 

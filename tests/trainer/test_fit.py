@@ -73,6 +73,13 @@ def test_a_preset_learns_from_500_rows_by_shrinking_its_batches(tmp_path):
     assert history.epochs[-1]["val_accuracy"] > 0.7
 
 
+@pytest.mark.parametrize(("min_batches", "epochs"), [(1, 2), (30, 4)])
+def test_on_few_rows_early_stopping_waits_for_learning_to_begin(transformed, min_batches, epochs):
+    stuck = {"training__learning_rate": 1e-20, "training__early_stopping": 1}
+    settings = small(training__min_batches=min_batches, training__epochs=4, **stuck)
+    assert len(fit(transformed.job(settings)).history.epochs) == epochs
+
+
 def test_skewed_rows_with_an_absent_class_and_no_validation_rows(tmp_path):
     common = [(f"plain ticket {number % 7}", "usual") for number in range(300)]
     splits = {"train": [*common, *[("plain ticket 3", "urgent")] * 6], "validation": []}

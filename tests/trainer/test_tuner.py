@@ -7,6 +7,7 @@ from tfx.types import standard_artifacts
 
 from reviewflow import progress
 from reviewflow.cli.app import main
+from reviewflow.components.pusher.release import Release
 from reviewflow.components.tuner import runner
 from reviewflow.components.tuner.component import Executor
 from reviewflow.components.tuner.search import search
@@ -135,6 +136,19 @@ def test_a_config_may_leave_its_keys_unquoted():
     assert list(TuneSettings(search="random", space=space).space) == ["training.epochs", "model.l2"]
 
 
+@pytest.mark.slow
+def test_the_default_model_is_searched_over_the_default_space(tmp_path):
+    data = write_csv(tmp_path / "reviews.csv", reviews(1000))
+    settings = load_settings(overrides={"tune.trials": 4, "spans.settle_seconds": 0})
+    result = tune(data, workspace=tmp_path / "workspace", settings=settings)
+    assert result.outcome == "pushed"
+    assert result.trials[0].values == {RATE: None, "training.epochs": None}
+    assert [trial.score > 0.7 for trial in result.trials] == [True] * 4
+
+    again = tune(data, workspace=tmp_path / "workspace", settings=settings)
+    assert (again.outcome, again.trials) == ("unchanged", result.trials)
+
+
 def test_the_winner_is_trained_gated_pushed_and_saved(tmp_path, capsys):
     data = write_csv(tmp_path / "reviews.csv", reviews(1000))
     workspace, config = tmp_path / "workspace", tmp_path / "best.toml"
@@ -146,5 +160,6 @@ def test_the_winner_is_trained_gated_pushed_and_saved(tmp_path, capsys):
     assert any(line.startswith("Pushed version 1.") for line in lines)
     extras = workspace / "serving/reviews/1/assets.extra"
     assert json.loads((extras / "tuned.json").read_text()) == {RATE: 0.003}
+    assert Release.read(extras.parent).settings["training"]["learning_rate"] == 0.003
     saved = load_settings(config)
     assert (saved.training.learning_rate, saved.model.dense) == (0.003, [50])

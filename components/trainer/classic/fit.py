@@ -20,6 +20,7 @@ from reviewflow.transform.vocabulary import read_vocabulary
 _DEFAULT_EPOCHS = 10
 _DEFAULT_BATCH_SIZE = 32
 _SMALLEST_SHRUNK_BATCH = 4
+_STARTED_LOSS_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class _Training:
 
         shrunk = max(len(self._train) // settings.min_batches, _SMALLEST_SHRUNK_BATCH)
         self._batch_size = min(settings.batch_size or _DEFAULT_BATCH_SIZE, shrunk)
+        self._few_rows = shrunk < (settings.batch_size or _DEFAULT_BATCH_SIZE)
         self._kept_epoch = 0
 
     def fit(self) -> np.ndarray:
@@ -91,11 +93,16 @@ class _Training:
             if badness < best or not patience:
                 best, self._kept_epoch = badness, epoch
                 weights, probabilities = self.network.get_weights(), np.exp(log_probabilities)
-            elif epoch - self._kept_epoch >= patience:
+            elif epoch - self._kept_epoch >= patience and not self._is_still_starting():
                 break
         self.network.set_weights(weights)
         self.history.notes |= {"batch size": self._batch_size, "epoch kept": self._kept_epoch}
         return probabilities
+
+    def _is_still_starting(self) -> bool:
+        """On few rows the validation loss is noise until the training loss has begun to fall."""
+        first, last = (self.history.epochs[place]["loss"] or 0.0 for place in (0, -1))
+        return self._few_rows and last > _STARTED_LOSS_SHARE * first
 
     def refit(self) -> None:
         self.network.set_weights(self._first_weights)
