@@ -8,6 +8,7 @@ from reviewflow.pipeline.history import History
 from reviewflow.pipeline.live import new_release
 from reviewflow.pipeline.locking import exclusive
 from reviewflow.pipeline.records import Acceptance
+from reviewflow.pipeline.report.writing import refresh_index
 from reviewflow.pipeline.retention import prune
 from reviewflow.pipeline.settings import Settings
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
@@ -89,4 +90,5 @@ def _release(history: History, export: Path, release: Release) -> Release:
     history.save_releases(release.name)
     for newest in history.runs(release.name)[-1:]:
         prune(history, release.name, Settings.model_validate(newest.settings).retention)
+    refresh_index(history)
     return published

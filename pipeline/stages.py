@@ -22,6 +22,7 @@ from reviewflow.pipeline.live import live_version
 from reviewflow.pipeline.locking import abandoned, disk_is_full
 from reviewflow.pipeline.records import Run, now
 from reviewflow.pipeline.repeats import foregone
+from reviewflow.pipeline.report.writing import report_run
 from reviewflow.pipeline.results import RunOutcome, RunResult, log_path, result_of
 from reviewflow.pipeline.retention import prune
 from reviewflow.pipeline.run_command import Runner
@@ -227,4 +228,5 @@ def _conclude(history: History, run: Run, outcome: RunOutcome, reasons: list[str
     run.outcome, run.reasons, run.finished = outcome, reasons, now()
     history.save_run(run)
     prune(history, run.name, Settings.model_validate(run.settings).retention)
+    report_run(history, run)
     return result_of(history.workspace, run, outcome, reasons, run)

@@ -1,0 +1,35 @@
+import os
+import sys
+import webbrowser
+from typing import Annotated
+
+import typer
+
+from reviewflow.cli import options
+from reviewflow.cli.output import show, show_json
+from reviewflow.workspace import DEFAULT_WORKSPACE
+
+
+def command(
+    run: Annotated[int | None, typer.Argument(help="By default the latest.")] = None,
+    index: Annotated[
+        bool, typer.Option("--index", help="The page of all versions and runs.")
+    ] = False,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Only print the path.")] = False,
+    model: options.Model = None,
+    workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: options.AsJson = False,
+) -> None:
+    """Open a run's report, and print its path."""
+    from reviewflow.pipeline.report.finding import report
+
+    found = report(run, index=index, workspace=workspace, model=model)
+    show_json(found) if as_json else show(str(found.path))
+    if not (as_json or no_open) and _at_a_desktop():
+        webbrowser.open(found.path.as_uri())
+
+
+def _at_a_desktop() -> bool:
+    """Elsewhere, `webbrowser` would start a text browser and take over the terminal."""
+    has_screen = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    return sys.stdout.isatty() and (has_screen or sys.platform != "linux")

@@ -1,0 +1,82 @@
+"""The candidate beside the live model: overall, as the gate compared them, and by slice."""
+
+from reviewflow.components.evaluator.settings import METRIC_NAMES, GateSettings
+from reviewflow.components.evaluator.verdict import Scores, SliceScores, Verdict
+from reviewflow.features import LENGTH, SPAN
+from reviewflow.pipeline.report.charts import Axis, Estimate, Range, Ranges, Tone, ends_of
+from reviewflow.pipeline.report.pages import points
+
+_MOST_SLICES = 12
+_SLICE_TITLES = {LENGTH: "Accuracy by length, in characters", SPAN: "Accuracy by span"}
+
+
+def _models(verdict: Verdict) -> dict[Tone, Scores]:
+    models: dict[Tone, Scores] = {"candidate": verdict.candidate}
+    return models | {"live": verdict.live} if verdict.live else models
+
+
+def accuracies(verdict: Verdict) -> Ranges:
+    ranges = [
+        Range(
+            tone.capitalize(),
+            scores.rows,
+            f"{scores.accuracy:.1%}",
+            [Estimate(tone, scores.accuracy, *scores.accuracy_interval)],
+        )
+        for tone, scores in _models(verdict).items()
+    ]
+    return Ranges("Accuracy, with 95% intervals", Axis.of_shares(ends_of(ranges)), ranges)
+
+
+def differences(verdict: Verdict, gate: GateSettings) -> Ranges | None:
+    ranges = []
+    for found in verdict.comparisons:
+        gain = found.candidate - found.live
+        tone: Tone = "failed" if gain + found.margin < -gate.tolerance else "candidate"
+        estimate = Estimate(tone, gain, gain - found.margin, gain + found.margin)
+        ranges.append(Range(f"On {found.on}", found.rows, points(gain), [estimate]))
+    if not ranges:
+        return None
+    return Ranges(
+        f"Change in {METRIC_NAMES[gate.metric]}, in points",
+        Axis.over([*ends_of(ranges), 0, -gate.tolerance], _signed),
+        ranges,
+        f"Paired row by row. Each end of a bar holds at {gate.confidence * 100:g}% confidence. "
+        "The gate refuses a bar that lies wholly left of the dashed tolerance.",
+        limit=-gate.tolerance,
+    )
+
+
+def _signed(difference: float) -> str:
+    return f"{difference * 100:+g}".replace("-", "−") if difference else "0"
+
+
+def slices(verdict: Verdict) -> list[Ranges]:
+    """A chart for length, and one for each other column that has several values."""
+    return [
+        _slice_chart(verdict, column, values)
+        for column, values in verdict.candidate.slices.items()
+        if len(values) > (column != LENGTH)
+    ]
+
+
+def _slice_chart(verdict: Verdict, column: str, values: dict[str, SliceScores]) -> Ranges:
+    ranges = [
+        Range(
+            value,
+            ours.rows,
+            f"{ours.accuracy:.1%}",
+            [
+                Estimate.of_share(tone, found.accuracy, found.rows)
+                for tone, scores in _models(verdict).items()
+                if (found := scores.slices.get(column, {}).get(value))
+            ],
+        )
+        for value, ours in values.items()
+    ]
+    caption = ""
+    if len(ranges) > _MOST_SLICES:
+        caption = f"The {_MOST_SLICES} most clearly weak of {len(ranges)} values."
+        ranges = sorted(ranges, key=lambda one: one.estimates[0].high)[:_MOST_SLICES]
+    title = _SLICE_TITLES.get(column, f"Accuracy by {column}")
+    return Ranges(title, Axis.of_shares(ends_of(ranges)), ranges, caption)
