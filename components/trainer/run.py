@@ -15,6 +15,7 @@ from reviewflow.components.trainer.export import export
 from reviewflow.components.trainer.family import Fitted, Job
 from reviewflow.components.trainer.history import write_projector_files
 from reviewflow.components.trainer.memory import reusing_memory
+from reviewflow.components.trainer.settings import check_family
 from reviewflow.components.tuner.trials import TUNED_FILE
 from reviewflow.transform.settings import Family
 
@@ -22,6 +23,7 @@ FAMILIES: dict[Family, Callable[[Job], Fitted]] = {"classic": fit_classic, "evid
 
 
 def fit(job: Job) -> Fitted:
+    check_family(job.text, job.model, job.training)
     keras.utils.set_random_seed(job.training.seed)
     with reusing_memory():
         return FAMILIES[job.model.family](job)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from reviewflow.errors import SettingsError
 from reviewflow.section import Section
 from reviewflow.transform.settings import Family, FeatureSettings, TextSettings
 
@@ -94,3 +95,35 @@ class TrainingSettings(Section):
     """Train again, on the validation rows too, for as many epochs as were kept."""
     balance_classes: bool = False
     """Weigh rows so that each class counts equally in the loss."""
+
+
+_OF_EVIDENCE_ONLY = {"model.members", "model.adversarial"}
+_OF_BOTH_FAMILIES = {
+    "text.vocabulary_size",
+    *(f"model.{name}" for name in ("family", "vectors", "freeze_vectors", "embedding")),
+    *(f"model.{name}" for name in ("units", "bidirectional")),
+    *(f"training.{name}" for name in ("seed", "validation_share", "warm_start")),
+    *(f"training.{name}" for name in ("learning_rate", "epochs", "batch_size")),
+}
+
+
+def check_family(text: TextSettings, model: ModelSettings, training: TrainingSettings) -> None:
+    """Raise SettingsError for a changed setting that `model.family` would ignore."""
+    sections = {"text": text, "model": model, "training": training}
+    changed = {
+        f"{name}.{key}"
+        for name, section in sections.items()
+        for key in section.model_dump(exclude_defaults=True)
+    }
+    if model.family == "classic":
+        if ignored := sorted(changed & _OF_EVIDENCE_ONLY):
+            raise SettingsError(f"{ignored[0]} is for the presets default and accurate only.")
+        return
+    ignored = sorted(changed - _OF_BOTH_FAMILIES - _OF_EVIDENCE_ONLY)
+    if len(model.units) > 1:
+        ignored.append("A list in model.units")
+    if ignored:
+        raise SettingsError(
+            f"{ignored[0]} is for the classic networks, and the default model does not use it. "
+            "Leave it out, or add a classic preset such as --preset lstm."
+        )

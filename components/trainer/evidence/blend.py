@@ -24,6 +24,9 @@ class Belief:
     weights: tuple[float, float, float]
     """Of the network's scores, the linear scores and the log of the class's share."""
     spreads: tuple[float, float, float]
+    networks: int = 1
+    """Each may have as much say as the linear member, and no more. Held-out rows share sources
+    with the training rows, which flatters the networks; new texts often do not."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ def fit_blend(
     absent = np.where(sizes > 0, 0, _ABSENT)
     centre = np.r_[belief.weights, np.zeros(len(sizes))]
     spreads = np.r_[belief.spreads, np.full(len(sizes), _BIAS_SPREAD)]
-    truth = np.arange(len(labels)), labels
+    truth, count = (np.arange(len(labels)), labels), len(labels) + 1
 
     def surprise(values: np.ndarray) -> tuple[float, np.ndarray]:
         logs = scipy.special.log_softmax(
@@ -62,10 +65,19 @@ def fit_blend(
         errors[truth] -= 1
         offsets = (values - centre) / spreads
         slopes = np.r_[np.tensordot(terms, errors, 2), errors.sum(0)] + offsets / spreads
-        return offsets @ offsets / 2 - logs[truth].sum(), slopes
+        return (offsets @ offsets / 2 - logs[truth].sum()) / count, slopes / count
 
-    bounds = [(0, None)] * 2 + [(None, None)] * (1 + len(sizes))
-    values = scipy.optimize.minimize(surprise, centre, jac=True, bounds=bounds).x
+    network_say, linear_say = (np.abs(m - m.mean(1, keepdims=True)).sum() / count for m in members)
+    margin = np.r_[-network_say, linear_say * belief.networks, np.zeros(1 + len(sizes))]
+    values = scipy.optimize.minimize(
+        surprise,
+        centre,
+        method="SLSQP",
+        jac=True,
+        bounds=[(0, None)] * 2 + [(None, None)] * (1 + len(sizes)),
+        constraints=scipy.optimize.LinearConstraint(margin, lb=0),
+        tol=1e-8,
+    ).x
     return Blend(values[:3], values[2] * shares + values[3:] + absent)
 
 

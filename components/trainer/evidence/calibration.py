@@ -11,10 +11,11 @@ from reviewflow.components.trainer.evidence.rows import Rows
 # With fewer validation rows than this, the linear member is also cross-validated.
 _ENOUGH_ROWS = 500
 _FOLDS = 4
-_OPEN_MIND = Belief(weights=(0.5, 2.5, 0.0), spreads=(0.2, 2.0, 0.5))
 _LINEAR_ALONE = Belief(weights=(0.0, 4.0, 0.0), spreads=(1.0, 3.0, 0.5))
-# So little data also makes the network the weaker member.
-_SMALL_NETWORK_WEIGHT, _SMALL_SPREAD = 0.2, 0.12
+# Where small data sets put the blend: the network's weight, and the share of its own weight that
+# the linear member keeps. Margins against the rest are poor odds among many classes.
+_SMALL_BLEND_OF_TWO, _SMALL_BLEND_OF_MORE = (0.3, 0.75), (0.45, 0.6)
+_SMALL_SPREAD = 0.15
 
 
 @dataclass(frozen=True)
@@ -43,21 +44,24 @@ class HeldOut:
 
 
 def calibrate(
-    rows: Rows, network: np.ndarray, linear: HeldOut, metric: str
+    rows: Rows, network: np.ndarray, linear: HeldOut, metric: str, networks: int
 ) -> tuple[Blend, np.ndarray]:
-    """The blend and the answer weights, given the network's scores for the validation rows."""
-    labels, sizes = rows.labels[rows.validation], rows.class_sizes
+    """The blend and the answer weights, given the networks' mean validation scores."""
+    labels, sizes = rows.labels[rows.validation], rows.class_sizes(rows.labelled)
     if linear.crossed is None:
-        blend = fit_blend(network, linear.validation, labels, sizes, _OPEN_MIND)
+        belief = Belief(weights=(0.4, 2.5, 0.0), spreads=(0.2, 2.0, 0.5), networks=networks)
+        blend = fit_blend(network, linear.validation, labels, sizes, belief)
         probabilities = blend.probabilities(network, linear.validation)
         return blend, answer_weights(probabilities, labels, sizes, metric)
 
     nothing, all_labels = np.zeros_like(linear.crossed), rows.labels[rows.labelled]
     alone = fit_blend(nothing, linear.crossed, all_labels, sizes, _LINEAR_ALONE)
-    _, slope, share = alone.weights * (1 - _SMALL_NETWORK_WEIGHT)
+    weight, kept = _SMALL_BLEND_OF_TWO if rows.classes == 2 else _SMALL_BLEND_OF_MORE
+    _, slope, share = alone.weights * kept
     belief = Belief(
-        weights=(_SMALL_NETWORK_WEIGHT, slope, share),
+        weights=(weight, slope, share),
         spreads=(_SMALL_SPREAD, _SMALL_SPREAD * (slope + 0.1), _SMALL_SPREAD),
+        networks=networks,
     )
     probabilities = alone.probabilities(nothing, linear.crossed)
     return (

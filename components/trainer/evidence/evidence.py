@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
+from reviewflow.components.trainer.evidence.lookup import UNSEEN, GramIndex
+from reviewflow.components.trainer.evidence.rows import Rows
 from reviewflow.transform.evidence.counts import GramCounts
 
 # How many imaginary texts, spread over the classes as real ones are, hold every n-gram.
 _SMOOTHING = 2.0
-_ROWS_AT_ONCE = 50_000
+_SUPPORT_UNIT = 5.0
+_AT_ONCE = 100_000
 
 
 def score_columns(classes: int) -> int:
@@ -25,39 +28,54 @@ class Evidence:
     """[...]: grows with the log of the number of texts behind it."""
 
 
-class CountedEvidence:
-    """Evidence for the texts that were counted, as if they had not been.
+def counts_without(
+    counts: GramCounts, index: GramIndex, rows: Rows, left_out: np.ndarray
+) -> np.ndarray:
+    """[table rows, classes]: Transform's counts, less those of some of the rows that it counted."""
+    rest = np.pad(counts.counts, [(1, 0), (0, 0)])
+    for chunk in rows.chunks(left_out, _AT_ONCE):
+        found = index.find(rows.features(chunk))
+        np.subtract.at(rest, (found.rows.numpy(), rows.labels[chunk][found.texts.numpy()]), 1)
+    rest[UNSEEN] = 0
+    return rest
+
+
+def evidence_table(counts: GramCounts, class_sizes: np.ndarray) -> np.ndarray:
+    """For new texts: float16 [table rows, score columns + 1], the leaning and then the support."""
+    parts, sizes = [], tf.constant(class_sizes, tf.float32)
+    for start in range(0, len(counts.keys), _AT_ONCE):
+        evidence = _evidence(tf.constant(counts.counts[start:][:_AT_ONCE]), sizes, counts.least)
+        parts.append(np.c_[evidence.leaning, evidence.support].astype(np.float16))
+    return np.concatenate([np.zeros((1, score_columns(len(sizes)) + 1), np.float16), *parts])
+
+
+class TrainingEvidence:
+    """Evidence from the training rows alone, and for each of them as if it had not been counted.
 
     Read with a text's own label in them, the counts would give that label away, and the network
     would learn a trust that no new text deserves.
     """
 
-    def __init__(self, counts: GramCounts, class_sizes: np.ndarray) -> None:
-        self._counts = tf.Variable(np.pad(counts.counts, [(1, 0), (0, 0)]), trainable=False)
-        self._class_sizes, self._least = class_sizes.astype(np.float32), counts.least
+    def __init__(self, counts: GramCounts, index: GramIndex, rows: Rows) -> None:
+        others = np.setdiff1d(rows.labelled, rows.train)
+        self._counts = tf.Variable(counts_without(counts, index, rows, others), trainable=False)
+        self._sizes, self._least = rows.class_sizes(rows.train).astype(np.float32), counts.least
 
     def without_own(self, rows: tf.Tensor, own: tf.Tensor) -> Evidence:
-        """For table rows [..., n, order] of texts that added `own` [n, classes] to the counts."""
+        """For table rows [..., n, order] of texts that add `own` [n, classes] to the counts."""
         own = own[:, None]
-        return self._evidence(tf.nn.relu(tf.gather(self._counts, rows) - own), own)
+        counts = tf.nn.relu(tf.gather(self._counts, rows) - own)
+        return _evidence(counts, tf.constant(self._sizes) - own, self._least)
 
-    def table(self) -> np.ndarray:
-        """For new texts: float16 [rows, score columns + 1], the leaning and then the support."""
-        parts = []
-        for start in range(0, self._counts.shape[0], _ROWS_AT_ONCE):
-            evidence = self._evidence(self._counts[start : start + _ROWS_AT_ONCE], 0.0)
-            parts.append(np.c_[evidence.leaning, evidence.support].astype(np.float16))
-        return np.concatenate(parts)
 
-    def _evidence(self, counts: tf.Tensor, own: tf.Tensor | float) -> Evidence:
-        sizes = tf.constant(self._class_sizes + 1) - own
-        expected = _SMOOTHING * sizes / tf.reduce_sum(sizes, -1, keepdims=True)
-        texts = tf.reduce_sum(counts, -1, keepdims=True)
-        # A new text finds nothing for an n-gram that too few others hold, so neither does this one.
-        kept = tf.cast(texts >= self._least, tf.float32)
-        gains = tf.math.log(1 + counts / expected)
-        if len(self._class_sizes) == 2:
-            leaning = gains[..., 1:] - gains[..., :1]
-        else:
-            leaning = gains - tf.math.log(1 + texts / _SMOOTHING)
-        return Evidence(leaning * kept, (tf.math.log(1 + texts) * kept / 5)[..., 0])
+def _evidence(counts: tf.Tensor, class_sizes: tf.Tensor, least: int) -> Evidence:
+    expected = _SMOOTHING * (class_sizes + 1) / tf.reduce_sum(class_sizes + 1, -1, keepdims=True)
+    texts = tf.reduce_sum(counts, -1, keepdims=True)
+    # The table lacks an n-gram that too few texts hold, so too few others must also mean nothing.
+    kept = tf.cast(texts >= least, tf.float32)
+    gains = tf.math.log(1 + counts / expected)
+    if class_sizes.shape[-1] == 2:
+        leaning = gains[..., 1:] - gains[..., :1]
+    else:
+        leaning = gains - tf.math.log(1 + texts / _SMOOTHING)
+    return Evidence(leaning * kept, (tf.math.log(1 + texts) * kept / _SUPPORT_UNIT)[..., 0])

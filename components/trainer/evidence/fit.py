@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from reviewflow.components.trainer.evidence.blend import calibration_error
 from reviewflow.components.trainer.evidence.calibration import HeldOut, calibrate
-from reviewflow.components.trainer.evidence.evidence import CountedEvidence
+from reviewflow.components.trainer.evidence.evidence import TrainingEvidence, evidence_table
 from reviewflow.components.trainer.evidence.learner import Learner
 from reviewflow.components.trainer.evidence.linear import LinearFitter
 from reviewflow.components.trainer.evidence.lookup import GramIndex
@@ -32,7 +32,8 @@ def fit_evidence(job: Job) -> Fitted:
     words, counts = read_vocabulary(graph), GramCounts.read(graph, len(job.classes))
     rows = Rows.read(job.examples, len(job.classes), spelling=counts.plan.spelling)
     sizes = Sizes.for_data(rows.ids.lengths[rows.train], rows.classes, job.model, job.training)
-    index, evidence = GramIndex(counts.plan, counts.keys), CountedEvidence(counts, rows.class_sizes)
+    index = GramIndex(counts.plan, counts.keys)
+    evidence = TrainingEvidence(counts, index, rows)
     fitter = LinearFitter(rows, index, counts, job.training.seed)
 
     beside = ThreadPoolExecutor(1)
@@ -57,12 +58,15 @@ def fit_evidence(job: Job) -> Fitted:
             ]
             scores = _train(job, learners, rows, sizes.epochs, history)
             job.report("linear model", 1.0)
-            blend, answer_weights = calibrate(rows, scores, held_out.result(), job.metric)
+            blend, answer_weights = calibrate(
+                rows, scores, held_out.result(), job.metric, len(networks)
+            )
             linear = refit.result() if refit else held_out.result().model
     finally:
         beside.shutdown(wait=False, cancel_futures=True)
 
-    scorer = EvidenceScorer(index, evidence.table(), networks, linear, blend, answer_weights)
+    table = evidence_table(counts, rows.class_sizes(rows.labelled))
+    scorer = EvidenceScorer(index, table, networks, linear, blend, answer_weights)
     linear_scores = held_out.result().validation
     probabilities = blend.probabilities(scores, linear_scores)
     history.notes |= {
@@ -87,7 +91,7 @@ def _networks(
     job: Job, rows: Rows, words: list[str], order: int, sizes: Sizes, history: History
 ) -> list[Network]:
     vectors = starting_vectors(job, rows, words, sizes, history.notes)
-    shares = (rows.class_sizes + 1) / (rows.class_sizes + 1).sum()
+    shares = (rows.class_sizes(rows.train) + 1) / (len(rows.train) + rows.classes)
     networks = [
         Network(vectors, shares, order, sizes, bidirectional=job.model.bidirectional)
         for _ in range(job.model.members)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from reviewflow.components.trainer.evidence.evidence import CountedEvidence, Evidence
+from reviewflow.components.trainer.evidence.evidence import Evidence, TrainingEvidence
 from reviewflow.components.trainer.evidence.lookup import GramIndex
 from reviewflow.components.trainer.evidence.network import Network, as_logits
 from reviewflow.components.trainer.evidence.pieces import Pieces
@@ -14,8 +14,8 @@ from reviewflow.components.trainer.evidence.sizes import Sizes
 from reviewflow.transform.keys import IDS
 
 _EVIDENCE_DROPOUT, _WORD_DROPOUT = 0.1, 0.3
-# Drawing a mask for every token takes a quarter of a step, so tokens draw from these.
-_DROPOUT_MASKS = 4096
+# A fresh dropout mask for every token is slow to draw, so tokens pick among this many.
+_MASKS = 4096
 _WARM_UP_SHARE = 0.15
 _POOLED_BATCHES = 16
 _CELLS_SCORED_AT_ONCE = 1_000_000
@@ -27,7 +27,7 @@ class Learner:
         network: Network,
         rows: Rows,
         index: GramIndex,
-        evidence: CountedEvidence,
+        evidence: TrainingEvidence,
         sizes: Sizes,
         *,
         adversarial: float,
@@ -38,7 +38,7 @@ class Learner:
         self._random = np.random.default_rng(seed)
         self._is_word = np.arange(network.width) >= network.width - network.word_width
         rates = np.where(self._is_word, _WORD_DROPOUT, _EVIDENCE_DROPOUT)
-        masks = (self._random.random((_DROPOUT_MASKS, network.width)) >= rates) / (1 - rates)
+        masks = (self._random.random((_MASKS, network.width)) >= rates) / (1 - rates)
         self._masks = tf.Variable(masks.astype(np.float32), trainable=False)
 
         self._weights = [v for v in network.variables.values() if v.trainable and v.shape[-1]]
@@ -110,9 +110,7 @@ class Learner:
 
         with tf.GradientTape() as tape:
             pieces, evidence, inputs = self.read(batch)
-            drawn = tf.random.stateless_uniform(
-                tf.shape(pieces.ids), seed, 0, _DROPOUT_MASKS, tf.int32
-            )
+            drawn = tf.random.stateless_uniform(tf.shape(pieces.ids), seed, 0, _MASKS, tf.int32)
             inputs *= tf.gather(self._masks, drawn)
             if self._adversarial:
                 with tape.stop_recording(), tf.GradientTape() as probe:

@@ -8,7 +8,7 @@ import scipy.sparse
 import tensorflow as tf
 from sklearn.svm import LinearSVC
 
-from reviewflow.components.trainer.evidence.evidence import score_columns
+from reviewflow.components.trainer.evidence.evidence import counts_without, score_columns
 from reviewflow.components.trainer.evidence.lookup import UNSEEN, Found, GramIndex
 from reviewflow.components.trainer.evidence.rows import Rows
 from reviewflow.transform.evidence.counts import GramCounts
@@ -70,7 +70,8 @@ class LinearFitter:
         rows, recipe = self._rows, self.recipe
         labelled = rows.labelled
         is_held = np.isin(rows.copy_of[labelled], rows.copy_of[held_out])
-        fitted, counts = labelled[~is_held], self._counts_without(labelled[is_held])
+        fitted = labelled[~is_held]
+        counts = counts_without(self._counts, self._index, rows, labelled[is_held])
         holders, masses = counts.sum(1), counts.sum(0, dtype=np.float64)
         scales = (np.log((1 + len(fitted)) / (1 + holders)) + 1) ** recipe.idf_power
         scales[1:] *= np.take(recipe.kind_weights, kinds_of(self._counts.keys))
@@ -104,13 +105,6 @@ class LinearFitter:
         count = min(max(math.ceil(grams / _GRAMS_PER_FIT), 1), len(rows))
         by_class = rows[np.argsort(self._rows.labels[rows], kind="stable")]
         return [by_class[start::count] for start in range(count)]
-
-    def _counts_without(self, rows: np.ndarray) -> np.ndarray:
-        counts = np.pad(self._counts.counts, [(1, 0), (0, 0)])
-        for chunk in self._rows.chunks(rows, _TOKENS_AT_ONCE):
-            matrix = self._matrix(chunk).tocoo()
-            np.subtract.at(counts, (matrix.col, self._rows.labels[chunk][matrix.row]), 1)
-        return counts
 
     def _matrix(self, rows: np.ndarray) -> scipy.sparse.csr_array:
         found = self._index.find(self._rows.features(rows))

@@ -23,7 +23,7 @@ class Batch(NamedTuple):
     ids: np.ndarray
     lengths: np.ndarray
     own: np.ndarray
-    """[n, classes]: what each text itself added to the counts of its n-grams."""
+    """[n, classes]: what each text itself adds to the training rows' counts of its n-grams."""
 
     def features(self) -> Features:
         hashes = tf.RaggedTensor.from_row_lengths(
@@ -49,7 +49,7 @@ class Rows:
     copy_of: np.ndarray
     """For each row, its number among the distinct texts."""
     counted_as: scipy.sparse.csr_array
-    """[distinct texts, classes]: 1 for each label that some copy of the text carries."""
+    """[distinct texts, classes]: 1 for each label that a training copy of the text carries."""
     train: np.ndarray
     """Row numbers. Of the copies of a text with one label, only the first is listed."""
     validation: np.ndarray
@@ -66,7 +66,7 @@ class Rows:
         )
         fingerprints = read_feature(examples, splits, FINGERPRINT, np.int64).values
         distinct, copy_of = np.unique(fingerprints, return_inverse=True)
-        counted = _first_copies(np.r_[train, validation], copy_of, labels)
+        train = _first_copies(train, copy_of, labels)
         return cls(
             hashes=read_feature(examples, splits, HASHES, np.int32),
             ids=read_feature(examples, splits, IDS, np.int32),
@@ -74,10 +74,10 @@ class Rows:
             labels=labels,
             copy_of=copy_of,
             counted_as=scipy.sparse.csr_array(
-                (np.ones(len(counted), np.float32), (copy_of[counted], labels[counted])),
+                (np.ones(len(train), np.float32), (copy_of[train], labels[train])),
                 shape=(len(distinct), classes),
             ),
-            train=_first_copies(train, copy_of, labels),
+            train=train,
             validation=validation,
             unlabelled=unlabelled,
         )
@@ -86,10 +86,8 @@ class Rows:
     def classes(self) -> int:
         return self.counted_as.shape[1]
 
-    @property
-    def class_sizes(self) -> np.ndarray:
-        """How many distinct texts each class has."""
-        return self.counted_as.sum(0)
+    def class_sizes(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self.labels[rows], minlength=self.classes)
 
     @property
     def labelled(self) -> np.ndarray:

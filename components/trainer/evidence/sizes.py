@@ -7,9 +7,9 @@ import numpy as np
 from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
 
 _SHORT_TEXT_TOKENS = 50
-# A second pass over this many tokens costs more than it brings.
-_TOKEN_BUDGET = 7_000_000
-_MOST_EPOCHS = 3
+# A second pass over more than half this many tokens costs more than it brings.
+_TOKEN_BUDGET = 8_000_000
+_MOST_EPOCHS = 2
 _STEPS_PER_EPOCH = 600
 # Bounds the memory of a step where there are hundreds of classes.
 _BATCH_CELLS = 4_000_000
