@@ -1,7 +1,6 @@
 """A version folder, turned into a warmed-up model and back into free memory."""
 
 import asyncio
-import ctypes
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from reviewflow.serving.runtime.interface import Runtime
 from reviewflow.serving.runtime.session import Session, SessionOptions
 from reviewflow.serving.server.batch_policy import BatchPolicies, BatchPolicy
 from reviewflow.serving.server.example_api import plan_classify, plan_multi_inference, plan_regress
+from reviewflow.serving.server.memory import return_free_memory
 from reviewflow.serving.server.predict_api import plan_predict
 from reviewflow.serving.server.scheduler import Scheduler
 from reviewflow.serving.server.servable import Servable, Signature
@@ -69,7 +69,7 @@ class Loader:
         except BaseException:
             _free(runtime)
             raise
-        _return_memory()
+        return_free_memory()
         return model, policy
 
     def _runtime(self, export: Path, *, ours: bool) -> Runtime:
@@ -103,10 +103,4 @@ def _warm_up(model: Servable) -> None:
 
 def _free(runtime: Runtime) -> None:
     runtime.close()
-    _return_memory()
-
-
-def _return_memory() -> None:
-    """glibc keeps freed memory for itself until asked. Other C libraries have no such call."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    return_free_memory()
