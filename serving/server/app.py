@@ -16,7 +16,7 @@ from reviewflow.serving.server import listeners
 from reviewflow.serving.server.config_files import MonitoringConfig, read_config
 from reviewflow.serving.server.grpc_api import GrpcApi
 from reviewflow.serving.server.manager import Manager, require_available
-from reviewflow.serving.server.memory import use_one_heap
+from reviewflow.serving.server.memory import limit_idle_memory
 from reviewflow.serving.server.metrics import DEFAULT_PATH, Metrics
 from reviewflow.serving.server.service import Service
 from reviewflow.serving.server.sources import Source
@@ -46,7 +46,7 @@ def run_server(
 
     Raises ReviewflowError if the server cannot start.
     """
-    use_one_heap()
+    limit_idle_memory()
     on_main_thread = threading.current_thread() is threading.main_thread()
     handlers = {number: signal.getsignal(number) for number in _SIGNALS if on_main_thread}
     try:

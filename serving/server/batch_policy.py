@@ -19,6 +19,8 @@ class BatchPolicy:
     """In one run. A larger request is split."""
     size_bytes: float = float("inf")
     """Likewise, unless it has one row."""
+    ample_bytes: float = float("inf")
+    """Enough to outweigh a run's fixed cost: this much starts on a free thread without waiting."""
     quick_bytes: int = 0
     """A lone request up to this size is run by the event loop, which saves two hand-overs."""
     threads: int = CPUS
@@ -33,7 +35,7 @@ class BatchPolicy:
     """Pad the other dimensions, so that requests of different shapes can share a batch."""
 
 
-TEXT_POLICY = BatchPolicy(rows=CHUNK_TEXTS, size_bytes=RUN_BYTES, quick_bytes=4096)
+TEXT_POLICY = BatchPolicy(rows=CHUNK_TEXTS, size_bytes=RUN_BYTES, ample_bytes=16384, quick_bytes=4096)
 """For our exports. Their cost follows the bytes of text, and so does this bound on a run."""
 
 

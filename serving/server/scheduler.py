@@ -139,7 +139,8 @@ class Scheduler:
     def _is_full(self, queue: _Queue) -> bool:
         if self._policy is None or not queue.rows:
             return True
-        return queue.rows >= self._policy.rows or queue.size_bytes >= self._policy.size_bytes
+        enough_bytes = min(self._policy.ample_bytes, self._policy.size_bytes)
+        return queue.rows >= self._policy.rows or queue.size_bytes >= enough_bytes
 
     def _due(self, key: Hashable) -> float:
         queue = self._queues[key]
