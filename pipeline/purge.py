@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from reviewflow.components.evaluator.verdict import SCORES_FILE
 from reviewflow.features import SLICE_PREFIX, TEXT
 from reviewflow.pipeline.locking import exclusive
+from reviewflow.pipeline.report.writing import refresh_index
 from reviewflow.pipeline.results import log_path, report_path
 from reviewflow.pipeline.retention import artifact_folders, discard, staged_folders
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
@@ -43,6 +44,7 @@ def purge(*, workspace: StrPath = DEFAULT_WORKSPACE) -> Purged:
         for run in runs:
             report_path(opened, run.id).unlink(missing_ok=True)
             log_path(opened, run.id).unlink(missing_ok=True)
+        refresh_index(history)
         shutil.rmtree(opened.downloads, ignore_errors=True)
         return Purged(freed_bytes=max(before - _size(opened), 0))
 

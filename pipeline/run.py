@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from reviewflow.components.trainer.settings import check_family
 from reviewflow.corpus.sources import resolve_sources
 from reviewflow.pipeline.database import require_reachable
 from reviewflow.pipeline.locking import exclusive
@@ -33,6 +34,7 @@ def open_request(
 ) -> tuple[Workspace, Request]:
     """Find the files, and only then make the workspace."""
     settings = settings or load_settings()
+    check_family(settings.text, settings.model, settings.training)
     downloads = Workspace(Path(workspace).resolve()).downloads
     files, eval_files, unlabelled_files = (
         resolve_sources(as_sources(given), downloads) if given else []
