@@ -107,7 +107,8 @@ def _most_confident(rows: pd.DataFrame, scores: list[str], count: int) -> pd.Dat
 
 def _texts(scores: pq.ParquetFile, places: Collection[int]) -> dict[int, str]:
     """A batch at a time, since the texts are nearly all of the file."""
-    texts, start = {}, 0
+    texts: dict[int, str | None] = {}
+    start = 0
     for batch in scores.iter_batches(2_000, columns=[TEXT]):
         end = start + len(batch)
         texts |= {at: batch[TEXT][at - start].as_py() for at in places if start <= at < end}

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from reviewflow.components.evaluator.metrics import wilson_interval, z_score
 
-Tone = Literal["candidate", "live", "quiet", "guide", "failed"]
+Tone = Literal["candidate", "live", "quiet", "faint", "guide", "failed"]
 Point = tuple[float, float]
 
 _MOST_STEPS = 5
@@ -69,7 +69,6 @@ class Line:
     points: Sequence[Point]
     tips: Sequence[str] = ()
     """If given, each point is a dot with this tooltip."""
-    joined: bool = True
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from reviewflow.pipeline.report.charts import Axis, Estimate, Range, Ranges, Ton
 from reviewflow.pipeline.report.pages import points
 
 _MOST_SLICES = 12
+# The interval of a smaller slice says nothing, and would squeeze all the others.
+_LEAST_ROWS = 5
 _SLICE_TITLES = {LENGTH: "Accuracy by length, in characters", SPAN: "Accuracy by span"}
 
 
@@ -61,6 +63,7 @@ def slices(verdict: Verdict) -> list[Ranges]:
 
 
 def _slice_chart(verdict: Verdict, column: str, values: dict[str, SliceScores]) -> Ranges:
+    large = {value: found for value, found in values.items() if found.rows >= _LEAST_ROWS} or values
     ranges = [
         Range(
             value,
@@ -72,11 +75,11 @@ def _slice_chart(verdict: Verdict, column: str, values: dict[str, SliceScores]) 
                 if (found := scores.slices.get(column, {}).get(value))
             ],
         )
-        for value, ours in values.items()
+        for value, ours in large.items()
     ]
-    caption = ""
+    caption = f"Slices of under {_LEAST_ROWS} rows are left out." * (len(large) < len(values))
     if len(ranges) > _MOST_SLICES:
-        caption = f"The {_MOST_SLICES} most clearly weak of {len(ranges)} values."
+        caption = f"The {_MOST_SLICES} most clearly weak of {len(ranges)} slices. {caption}"
         ranges = sorted(ranges, key=lambda one: one.estimates[0].high)[:_MOST_SLICES]
     title = _SLICE_TITLES.get(column, f"Accuracy by {column}")
     return Ranges(title, Axis.of_shares(ends_of(ranges)), ranges, caption)

@@ -95,7 +95,9 @@ def _roc_plot(rankings: dict[Tone, Ranking], caption: str) -> Plot:
 
 
 def _precision_plot(rankings: dict[Tone, Ranking], total: int, caption: str) -> Plot:
-    lines = [_line(tone, "AP", *found.precision_recall(total)) for tone, found in rankings.items()]
+    lines = [
+        _line(tone, "area", *found.precision_recall(total)) for tone, found in rankings.items()
+    ]
     y = Axis.of_shares([1, *(y for line in lines for _, y in line.points)], "Precision")
     return Plot("Precision and recall", Axis.of_shares(title="Recall"), y, lines, caption)
 
@@ -105,9 +107,9 @@ def _calibration_plot(hits: dict[Tone, tuple[np.ndarray, np.ndarray]]) -> Plot:
     for tone, found in hits.items():
         points, gap = calibration(*found)
         tips = [f"Scored {said:.1%}, right on {was:.1%}" for said, was in points]
-        lines.append(Line(f"{tone.capitalize()}, mean gap {gap:.1%}", tone, points, tips))
+        lines.append(Line(f"{tone.capitalize()}, gap {gap:.1%}", tone, points, tips))
     shares = [1, *(share for line in lines for point in line.points for share in point)]
     x, y = (Axis.of_shares(shares, title) for title in ("Score of the answer", "Accuracy"))
     diagonal = Line("", "guide", [(x.low, y.low), (1, 1)])
-    caption = "Below the diagonal, the model is surer than it should be."
+    caption = "Below the diagonal, the model is too sure."
     return Plot("Calibration", x, y, [diagonal, *lines], caption)

@@ -35,8 +35,7 @@ def compact(count: int) -> str:
     """At most four characters, for a small cell."""
     if count < 1_000:
         return str(count)
-    value, unit = (count / 1e3, "k") if count < 999_500 else (count / 1e6, "M")
-    return f"{value:.{int(value < 9.95)}f}{unit}"
+    return f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.0f}M"
 
 
 def points(difference: float) -> str:
@@ -62,6 +61,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals["release"] = __version__
+    environment.tests["about"] = lambda note, *openings: note.startswith(openings)
     environment.filters |= {
         "compact": compact,
         "number": "{:,}".format,

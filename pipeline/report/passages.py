@@ -11,7 +11,7 @@ MOST_CHARACTERS = 15_000
 
 _EXCERPT_CHARACTERS = 420
 _DRIVERS = 5
-_LEAST_STRENGTH = 0.15
+_LEAST_STRENGTH = 0.22
 # Tokenisers drop or rewrite these, so they play no part in finding a token.
 _IGNORED = str.maketrans("", "", "'’ ")
 _SEARCH_CHARACTERS = 16
@@ -33,7 +33,7 @@ class Passage:
 
 
 def passage(raw: str, weights: Weights = ()) -> Passage:
-    text = " ".join(re.sub(r"(?i)<br\s*/?>", " ", raw).split())
+    text = " ".join(re.sub(r"(?i)<br\s*/?>|[\x00-\x1f\x7f-\x9f]", " ", raw).split())
     found = list(locate(text[:MOST_CHARACTERS], weights))
     strongest = max((abs(weight) for _, _, weight in found), default=0) or 1
     marks = [(a, b, w / strongest) for a, b, w in found if abs(w) >= _LEAST_STRENGTH * strongest]
@@ -73,9 +73,17 @@ def _fold(character: str) -> str:
 
 
 def _drivers(text: str, marks: list[Mark]) -> list[str]:
-    totals: dict[str, float] = defaultdict(float)
+    # Where tokens are single characters, those that touch and agree are read as one word.
+    words: list[Mark] = []
     for start, end, strength in marks:
-        totals[text[start:end].lower()] += strength
+        if words and words[-1][1] == start and words[-1][2] * strength > 0:
+            words[-1] = (words[-1][0], end, words[-1][2] + strength)
+        else:
+            words.append((start, end, strength))
+    totals: dict[str, float] = defaultdict(float)
+    for start, end, strength in words:
+        word = text[start:end].lower()
+        totals[word.strip(".,") or word] += strength
     ranked = sorted(totals, key=lambda word: -totals[word])
     return [word for word in ranked[:_DRIVERS] if totals[word] > 0]
 
@@ -102,5 +110,5 @@ def _pieces(text: str, marks: list[Mark], start: int, end: int) -> list[Piece]:
         if start <= first and last <= end:
             pieces += [(text[cursor:first], 0.0), (text[first:last], strength)]
             cursor = last
-    pieces += [(text[cursor:end], 0.0), (" …" * (end < len(text)), 0.0)]
+    pieces += [(text[cursor:end], 0.0), ("\xa0…" * (end < len(text)), 0.0)]
     return [piece for piece in pieces if piece[0]]

@@ -78,7 +78,7 @@ def _settings(chosen: dict[str, Any], of_live: dict[str, Any]) -> list[Setting]:
 
 
 def _flatten(settings: dict[str, Any]) -> dict[str, str]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, values in settings.items():
         is_section = isinstance(values, dict)
         flat |= {f"{name}.{key}": v for key, v in values.items()} if is_section else {name: values}

@@ -5,11 +5,14 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from reviewflow.pipeline.report.charts import Axis, Line, Plot, Tone
 
 Steps = list[dict[str, float | None]]
 
 _MOST_DOTS = 30
+_TREND_POINTS = 25
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,13 @@ def _by_epoch(epochs: Steps, measure: str) -> Plot:
 def _by_batch(batches: Steps, measure: str) -> Plot:
     # The record averages runs of batches into points, so only their order is known.
     points = [(number / len(batches), value) for number, value in _points(batches, measure)]
-    line = Line(
-        "Training rows", "quiet", points, [f"{points[0][1]:.4f}"] if len(points) == 1 else ()
-    )
-    return _plot(measure, "batch", Axis.of_shares(title="Share of all batches"), [line])
+    lines = [
+        Line("Training rows", "quiet", points, [f"{y:.4f}" for _, y in points if len(points) == 1])
+    ]
+    if len(points) >= 3 * _TREND_POINTS:
+        trend = [(x, y) for x, y in (run.mean(0) for run in np.array_split(points, _TREND_POINTS))]
+        lines = [Line("Training rows", "faint", points), Line("Averaged", "candidate", trend)]
+    return _plot(measure, "batch", Axis.of_shares(title="Share of all batches"), lines)
 
 
 def _points(steps: Steps, key: str) -> list[tuple[float, float]]:
