@@ -1,6 +1,6 @@
 """Every row of a file with its text, for scoring. No row is skipped."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -37,17 +37,22 @@ _TYPES = {
 
 
 def read_records(
-    source: StrPath, data: DataSettings, downloads: Path | None = None
+    source: StrPath,
+    data: DataSettings,
+    downloads: Path | None = None,
+    on_count: Callable[[int], None] = lambda rows: None,
 ) -> Iterator[tuple[pa.RecordBatch, pa.Array]]:
     """Batches of (the source's own columns, their texts), in order and all with one schema.
 
     A first pass finds every column, and raises DataError for a bad row before any is scored.
+    `on_count` is then told how many rows there are.
     """
     paths = resolve_sources([source], downloads)
     if not all(path.is_file() or path.is_dir() for path in paths):
         raise DataError(f"{source} is a pipe, and the rows are read twice. Save it to a file.")
     tables = Tables(paths, Request(data, labelled=False, part="test"))
-    schema = _schema(str(source), tables, data)
+    schema, count = _survey(str(source), tables, data)
+    on_count(count)
     rows: list[Cells] = []
     texts: list[str] = []
     size = 0
@@ -73,12 +78,14 @@ def _rows(table: Table, data: DataSettings) -> Iterator[tuple[Cells, str]]:
         yield cells, text
 
 
-def _schema(source: str, tables: Tables, data: DataSettings) -> pa.Schema:
+def _survey(source: str, tables: Tables, data: DataSettings) -> tuple[pa.Schema, int]:
+    count = 0
     kinds: dict[str, set[type]] = {}
     declared = []
     for table in tables:
         declared.append(table.schema)
         for cells, _ in _rows(table, data):
+            count += 1
             for name, cell in cells.items():
                 kinds.setdefault(name, set()).add(_kind(cell))
             if len(kinds) > MAX_COLUMNS:
@@ -88,7 +95,7 @@ def _schema(source: str, tables: Tables, data: DataSettings) -> pa.Schema:
     if not kinds:
         raise DataError(f"{source} has no rows: it is empty, or only a header. Export it again.")
     if all(schema is not None and schema == declared[0] for schema in declared):
-        return declared[0]
+        return declared[0], count
     if not all(map(is_unicode, kinds)):
         raise DataError(f"{source}, header: {UNDECODABLE.reason}. {UNDECODABLE.advice}")
     fields = []
@@ -97,7 +104,7 @@ def _schema(source: str, tables: Tables, data: DataSettings) -> pa.Schema:
         if _Long in found and found <= {int, _Long}:
             found = {int}
         fields.append((name, _TYPES.get(frozenset(found), pa.string())))
-    return pa.schema(fields)
+    return pa.schema(fields), count
 
 
 class _Long:

@@ -2,8 +2,10 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +25,7 @@ from reviewflow.serving.errors import ServingError
 from reviewflow.serving.predictions import Predictions, strongest
 
 _STAGE = "Scoring"
+Records = Iterator[tuple[pa.RecordBatch, pa.Array]]
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,8 @@ def score_file(
     names: list[str] = []
     classes: list[str] = []
     with TemporaryDirectory() as downloads, table_writer(output) as write:
-        data, total = _count_rows(source, data or DataSettings(), export, Path(downloads))
-        for batch, column in read_records(source, data, Path(downloads)):
+        records, total = _open_records(source, data or DataSettings(), export, Path(downloads))
+        for batch, column in records:
             texts = column.to_pylist()
             answers = scorer.predict(texts)
             added = {
@@ -72,27 +75,27 @@ def score_file(
             labels.update(answers.labels)
             versions.add(int(export.name) if export else answers.version)
             done = labels.total()
-            progress.report(_STAGE, f"{done:,} rows", done / total if total else None)
+            progress.report(_STAGE, f"{done:,} rows", done / total)
     progress.report(_STAGE, f"{labels.total():,} rows", finished=True)
     version = versions.pop() if len(versions) == 1 else None
     return FileResult(output, labels.total(), dict(sorted(labels.items())), names, version)
 
 
-def _count_rows(
+def _open_records(
     source: str, data: DataSettings, export: Path | None, downloads: Path
-) -> tuple[DataSettings, int | None]:
-    """How to read the file, and its rows. Reading is quick, so a bad row costs no scoring."""
+) -> tuple[Records, int]:
+    """The file's batches and its number of rows."""
 
-    def count(settings: DataSettings) -> tuple[DataSettings, int]:
-        return settings, sum(len(texts) for _, texts in read_records(source, settings, downloads))
+    def opened(settings: DataSettings) -> tuple[Records, int]:
+        counts: list[int] = []
+        records = read_records(source, settings, downloads, counts.append)
+        return chain([next(records)], records), counts[0]
 
-    if Path(source).is_fifo():
-        return data, None
     release = Release.read(export) if export and not data.text else None
     if trained_on := release and release.settings.get("data", {}).get("text"):
         with suppress(DataError):  # this file may name its columns otherwise
-            return count(data.model_copy(update={"text": trained_on}))
-    return count(data)
+            return opened(data.model_copy(update={"text": trained_on}))
+    return opened(data)
 
 
 def _probability_columns(answers: Predictions, classes: list[str]) -> dict[str, pa.Array]:

@@ -105,7 +105,7 @@ def command(
             probabilities=probabilities,
             data=data,
         )
-    if scored.rows and scored.version is None:
+    if scored.version is None:
         say("The server changed version meanwhile, so more than one scored these rows.")
     if as_json:
         show_json(scored)

@@ -35,7 +35,9 @@ class BatchPolicy:
     """Pad the other dimensions, so that requests of different shapes can share a batch."""
 
 
-TEXT_POLICY = BatchPolicy(rows=CHUNK_TEXTS, size_bytes=RUN_BYTES, ample_bytes=16384, quick_bytes=4096)
+TEXT_POLICY = BatchPolicy(
+    rows=CHUNK_TEXTS, size_bytes=RUN_BYTES, ample_bytes=16384, quick_bytes=4096
+)
 """For our exports. Their cost follows the bytes of text, and so does this bound on a run."""
 
 

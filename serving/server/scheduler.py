@@ -173,7 +173,10 @@ class Scheduler:
     def _is_quick(self, task: Task) -> bool:
         alone = self._requests == self._running == 1
         return bool(
-            alone and self._policy and task.rows == 1 and task.size_bytes <= self._policy.quick_bytes
+            alone
+            and self._policy
+            and task.rows == 1
+            and task.size_bytes <= self._policy.quick_bytes
         )
 
     def _take(self, key: Hashable) -> list[Task]:

@@ -20,9 +20,11 @@ from reviewflow.serving.settings import ServerSettings
 class Doubler:
     def __init__(self):
         self.batches, self.gate, self.cancelled = [], threading.Event(), False
+        self.threads = set()
 
     def run(self, feeds, fetches, timeout_seconds=None):
         self.batches.append(feeds["x"].tolist())
+        self.threads.add(threading.current_thread())
         assert self.gate.wait(60)
         if (feeds["x"] < 0).any():
             raise invalid("negative")
@@ -80,6 +82,21 @@ def test_an_idle_model_sets_no_timer():
         return await rig.release([await rig.send([1])])
 
     assert asyncio.run(scenario()) == [[2]]
+
+
+def test_only_a_small_lone_request_runs_on_the_loop():
+    async def threads_used(*requests):
+        rig = Rig(policy(quick_bytes=8))
+        rig.graph.gate.set()
+        await rig.release(
+            [rig.scheduler.run({"x": np.array(r)}, ("y",), math.inf) for r in requests]
+        )
+        return rig.graph.threads
+
+    loop = {threading.current_thread()}
+    assert asyncio.run(threads_used([1])) == loop
+    assert asyncio.run(threads_used([[1, 2]])).isdisjoint(loop)
+    assert asyncio.run(threads_used([1], [2])).isdisjoint(loop)
 
 
 def test_waiting_requests_share_a_batch():
