@@ -111,5 +111,5 @@ def _calibration_plot(hits: dict[Tone, tuple[np.ndarray, np.ndarray]]) -> Plot:
     shares = [1, *(share for line in lines for point in line.points for share in point)]
     x, y = (Axis.of_shares(shares, title) for title in ("Score of the answer", "Accuracy"))
     diagonal = Line("", "guide", [(x.low, y.low), (1, 1)])
-    caption = "Below the diagonal, the model is too sure."
+    caption = "A point below the diagonal is overconfident."
     return Plot("Calibration", x, y, [diagonal, *lines], caption)

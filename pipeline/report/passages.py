@@ -31,6 +31,10 @@ class Passage:
     drivers: list[str]
     """The words that did most for the answer, strongest first."""
 
+    @property
+    def marked(self) -> bool:
+        return any(strength for _, strength in [*self.excerpt, *self.whole])
+
 
 def passage(raw: str, weights: Weights = ()) -> Passage:
     text = " ".join(re.sub(r"(?i)<br\s*/?>|[\x00-\x1f\x7f-\x9f]", " ", raw).split())

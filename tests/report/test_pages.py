@@ -99,7 +99,7 @@ def test_a_model_that_cannot_load_still_gets_a_report(workspace):
         graph.write_bytes(b"broken")
     (workspace / "reports" / "run-2.html").unlink()
     page = words(reviewflow.report(workspace=workspace).path)
-    assert "The words behind its answers are not available." in page
+    assert "labels. The words behind its answers are not available." in page
 
 
 def test_the_index_follows_a_rollback(workspace):
