@@ -114,7 +114,9 @@ def main() -> None:
         "Junk span let in": lambda n: not _span_set_aside(random, n, 0.5),
         "Swapped span let in": lambda n: not _span_set_aside(random, n, 0.12),
     }
-    print("| Rows | " + " | ".join(f"{size:,}" for size in sizes) + " |\n|---|" + "---|" * len(sizes))
+    print(
+        "| Rows | " + " | ".join(f"{size:,}" for size in sizes) + " |\n|---|" + "---|" * len(sizes)
+    )
     for name, wrong in cases.items():
         rates = (np.mean([wrong(size) for _ in range(trials)]) for size in sizes)
         print(f"| {name} | " + " | ".join(f"{r:.1%}" for r in rates) + " |")

@@ -20,10 +20,20 @@ from pathlib import Path
 from reviewflow.pipeline.demo_data import packaged_reviews
 
 EXAMPLE = "TFX's example"
-_STEPS = (
-    "Read Imports ExampleGen StatisticsGen SchemaGen ExampleValidator Transform Trainer Evaluator "
-    "InfraValidator Pusher Report"
-).split()
+_STEPS = [
+    "Read",
+    "Imports",
+    "ExampleGen",
+    "StatisticsGen",
+    "SchemaGen",
+    "ExampleValidator",
+    "Transform",
+    "Trainer",
+    "Evaluator",
+    "InfraValidator",
+    "Pusher",
+    "Report",
+]
 
 
 @dataclass(frozen=True)
@@ -41,7 +51,9 @@ class Timing:
 def _measure(folder: Path, *arguments: str) -> tuple[float, int, str]:
     started, log, output = time.perf_counter(), folder / "log", folder / "output"
     with log.open("w") as errors, output.open("w") as results:
-        process = subprocess.Popen([sys.executable, "-m", *arguments], stdout=results, stderr=errors)
+        process = subprocess.Popen(
+            [sys.executable, "-m", *arguments], stdout=results, stderr=errors
+        )
         _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 3):
@@ -65,7 +77,9 @@ def time_run(rows: Iterable[tuple[str, str]], who: str) -> Timing:
         options = ["--preset", who, "--workspace", str(folder / "workspace"), "--json"]
         total, peak, output = _measure(folder, "reviewflow.cli", "run", str(data), *options)
         result = json.loads(output)
-        return Timing(result["seconds"], total, peak, f"{result['outcome']}, {result['accuracy']:.1%}")
+        return Timing(
+            result["seconds"], total, peak, f"{result['outcome']}, {result['accuracy']:.1%}"
+        )
 
 
 def recombined(reviews: list[tuple[str, str]], count: int) -> Iterator[tuple[str, str]]:

@@ -23,7 +23,9 @@ class SetAside(BaseModel):
     def of(cls, span: Span) -> "SetAside":
         advice = f"If it is sound, let it in with: reviewflow accept {shlex.quote(span.name)}"
         return cls(
-            span=span.name, reason=span.reason, advice=advice if span.summary else "Fix the file."
+            span=span.name,
+            reason=span.reason,
+            advice=advice if span.summary else "It is read again on each run.",
         )
 
 

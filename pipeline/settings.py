@@ -2,13 +2,14 @@
 
 import difflib
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic.fields import FieldInfo
 
 from reviewflow.components.evaluator.settings import GateSettings
 from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
@@ -176,14 +177,16 @@ def _explain(problem: Mapping[str, Any]) -> str:
         return f"The setting {key} cannot be {problem['input']!r}. {problem['msg']}."
     if isinstance(problem["input"], Mapping) and problem["input"]:
         key += f".{next(iter(problem['input']))}"
-    known = list(_keys(Settings))
+    known = [name for name, _ in fields_of(Settings)]
     near = [k for k in known if k.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
     advice = f"Did you mean {near[0]}?" if near else "docs/settings.md lists them all."
     return f"There is no setting {key}. {advice}"
 
 
-def _keys(section: type[BaseModel], prefix: str = "") -> Iterable[str]:
+def fields_of(section: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    """Every setting by its dotted key, in the schema's order."""
     for name, field in section.model_fields.items():
-        kinds = (field.annotation, *get_args(field.annotation))
-        inner = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), None)
-        yield from _keys(inner, f"{prefix}{name}.") if inner else [f"{prefix}{name}"]
+        if isinstance(field.default, BaseModel):
+            yield from fields_of(type(field.default), f"{prefix}{name}.")
+        else:
+            yield prefix + name, field

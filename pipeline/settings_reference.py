@@ -1,17 +1,16 @@
 """docs/settings.md, from the schema: `python -m reviewflow.pipeline.settings_reference FILE`."""
 
 import sys
-from collections.abc import Iterator
 from importlib.resources import files
 from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any
 
 import tomli_w
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
-from reviewflow.pipeline.settings import Settings, preset_names
+from reviewflow.pipeline.settings import Settings, fields_of, preset_names
 
 _INTRO = """\
 # Settings
@@ -50,15 +49,6 @@ reviewflow run reviews.csv --set gate.min_accuracy=0.9 --set 'model.units=[64, 6
 ```
 """
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
-
-
-def fields_of(section: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
-    """Every setting by its dotted key, in the schema's order."""
-    for name, field in section.model_fields.items():
-        if isinstance(field.default, BaseModel):
-            yield from fields_of(type(field.default), f"{prefix}{name}.")
-        else:
-            yield prefix + name, field
 
 
 def toml_value(value: Any) -> str:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from reviewflow import progress
+from reviewflow.components.drift import DriftReport
 from reviewflow.components.evaluator.verdict import Verdict
-from reviewflow.components.statistics.drift import DriftReport
 from reviewflow.errors import ReviewflowError
 from reviewflow.pipeline.fingerprints import code_version, digest_of, settings_digest
 from reviewflow.pipeline.history import History

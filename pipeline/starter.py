@@ -13,8 +13,14 @@ from reviewflow.corpus.check import CheckResult, check
 from reviewflow.corpus.sources import data_files, resolve_sources
 from reviewflow.errors import DataError, InputError
 from reviewflow.pipeline.run import Sources, as_sources
-from reviewflow.pipeline.settings import DEFAULT_CONFIG, Settings, load_settings, preset_names
-from reviewflow.pipeline.settings_reference import fields_of, toml_value
+from reviewflow.pipeline.settings import (
+    DEFAULT_CONFIG,
+    Settings,
+    fields_of,
+    load_settings,
+    preset_names,
+)
+from reviewflow.pipeline.settings_reference import toml_value
 from reviewflow.terminal import printable
 from reviewflow.workspace import StrPath
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reviewflow.components.drift import DriftReport
 from reviewflow.components.evaluator.settings import METRIC_NAMES, GateSettings
 from reviewflow.components.evaluator.verdict import Verdict
-from reviewflow.components.statistics.drift import DriftReport
 from reviewflow.model_card import ModelCard
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.records import Run

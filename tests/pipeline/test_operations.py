@@ -49,7 +49,9 @@ def test_after_a_rollback_the_restored_model_is_the_baseline(trained, workspace,
     write_csv(data / "week-3.csv", reviews(500, skip=3000))
     assert reviewflow.run(data, workspace=workspace, settings=quick_settings()).version == 4
     history = History(Workspace.open(workspace))
-    rows = pd.read_parquet(history.artifact(history.run(3), "Evaluator/evaluation") / "scores.parquet")
+    rows = pd.read_parquet(
+        history.artifact(history.run(3), "Evaluator/evaluation") / "scores.parquet"
+    )
     first = reviewflow.predict(list(rows.text), workspace=workspace, version=1)
     assert list(rows.live_score) == pytest.approx([a.score for a in first.predictions], abs=1e-5)
     assert set(rows.span[rows.reference]) == {"week-1.csv"}
@@ -92,7 +94,9 @@ def holds(folder, phrase):
     """The files that hold the phrase, also inside Parquet."""
     for path in filter(lambda path: path.is_file(), folder.rglob("*")):
         table = pd.read_parquet(path) if path.suffix == ".parquet" else {}
-        if phrase.encode() in path.read_bytes() or any(phrase in str(t) for t in table.get("text", ())):
+        if phrase.encode() in path.read_bytes() or any(
+            phrase in str(t) for t in table.get("text", ())
+        ):
             yield path
 
 

@@ -37,7 +37,9 @@ def test_a_run_passes_through_every_component(trained):
     assert (trained.first.version, trained.second.version) == (1, 2)
     assert trained.second.rows.model_dump() == {"read": 2000, "kept": 2000, "skipped": 0}
     assert trained.second.accuracy > 0.75
-    assert (trained.workspace / "serving/reviews/2/assets.extra/tf_serving_warmup_requests").exists()
+    assert (
+        trained.workspace / "serving/reviews/2/assets.extra/tf_serving_warmup_requests"
+    ).exists()
 
 
 def test_tfmas_metrics_agree_with_the_scored_rows(trained):
@@ -60,7 +62,9 @@ def test_a_plain_grpc_client_gets_the_evaluators_probabilities(trained):
     import tensorflow as tf
     from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
-    rows = pd.read_parquet(artifact(trained.workspace, 2, "Evaluator/evaluation") / "scores.parquet")
+    rows = pd.read_parquet(
+        artifact(trained.workspace, 2, "Evaluator/evaluation") / "scores.parquet"
+    )
     request = predict_pb2.PredictRequest(model_spec={"name": "reviews"})
     request.inputs["text"].CopyFrom(tf.make_tensor_proto(list(rows.text[:20])))
     with (

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import reviewflow
-from reviewflow.components.statistics.drift import DriftReport
+from reviewflow.components.drift import DriftReport
 from reviewflow.errors import InputError
 from reviewflow.pipeline import stages
 from reviewflow.pipeline.history import History

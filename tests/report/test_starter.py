@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import reviewflow
 from reviewflow.errors import DataError, InputError
-from reviewflow.pipeline.settings import Settings, load_settings
-from reviewflow.pipeline.settings_reference import fields_of, reference, toml_value
+from reviewflow.pipeline.settings import Settings, fields_of, load_settings
+from reviewflow.pipeline.settings_reference import reference, toml_value
 from tests.quick import cli
 from tests.reviews import reviews, write_csv
 
