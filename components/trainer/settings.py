@@ -51,8 +51,8 @@ class ModelSettings(Section):
     """The L2 penalty on the dense layers' weights, or on the output's if there are none."""
     members: int = Field(default=1, ge=1, le=16)
     """How many LSTMs the `evidence` family averages. Each adds to the cost of serving."""
-    adversarial: float = Field(default=0.0, ge=0, le=2)
-    """How hard word vectors are pushed the worst way in training."""
+    self_training: bool = False
+    """The `evidence` family also learns from its own answers for the unlabelled texts."""
 
     @model_validator(mode="after")
     def _parts_fit(self) -> "ModelSettings":
@@ -97,7 +97,7 @@ class TrainingSettings(Section):
     """Weigh rows so that each class counts equally in the loss."""
 
 
-_OF_EVIDENCE_ONLY = {"model.members", "model.adversarial"}
+_OF_EVIDENCE_ONLY = {"model.members", "model.self_training"}
 _OF_BOTH_FAMILIES = {
     "text.vocabulary_size",
     *(f"model.{name}" for name in ("family", "vectors", "freeze_vectors", "embedding")),

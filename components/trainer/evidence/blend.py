@@ -13,8 +13,8 @@ _ABSENT = -50.0  # the logit of a class that no training text has
 _BIAS_SPREAD = 0.2
 _CONFIDENCE_BINS = 15
 # Answers keep at least this much of the balanced accuracy that could be gained over guessing.
-_BALANCE_KEPT = 0.7
-_TILTS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 1.0, 2.0, 5.0, 1e3)
+_BALANCE_KEPT = 0.6
+_TILTS = (0.0, *np.geomspace(0.01, 10, 30), 1e3)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,13 @@
 """Trains the default model: the networks on one core and the linear member on another."""
 
-import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import scipy.special
 from threadpoolctl import threadpool_limits
 
 from reviewflow.components.trainer.evidence.blend import calibration_error
 from reviewflow.components.trainer.evidence.calibration import HeldOut, calibrate
+from reviewflow.components.trainer.evidence.ensemble import Ensemble
 from reviewflow.components.trainer.evidence.evidence import TrainingEvidence, evidence_table
 from reviewflow.components.trainer.evidence.learner import Learner
 from reviewflow.components.trainer.evidence.linear import LinearFitter
@@ -20,11 +19,12 @@ from reviewflow.components.trainer.evidence.sizes import Sizes
 from reviewflow.components.trainer.evidence.start import starting_vectors, warm_start
 from reviewflow.components.trainer.family import Fitted, Job
 from reviewflow.components.trainer.history import History
-from reviewflow.errors import SettingsError
 from reviewflow.transform.evidence.counts import GramCounts
 from reviewflow.transform.keys import FIRST_WORD_ID
 from reviewflow.transform.preprocessing import saved_model_of
 from reviewflow.transform.vocabulary import read_vocabulary
+
+_UNLABELLED_PER_LABELLED = 4
 
 
 def fit_evidence(job: Job) -> Fitted:
@@ -45,26 +45,19 @@ def fit_evidence(job: Job) -> Fitted:
             job.report("word vectors", 0.0)
             networks = _networks(job, rows, words, index.order, sizes, history)
             learners = [
-                Learner(
-                    network,
-                    rows,
-                    index,
-                    evidence,
-                    sizes,
-                    adversarial=job.model.adversarial,
-                    seed=(job.training.seed, number),
-                )
+                Learner(network, rows, index, evidence, sizes, seed=(job.training.seed, number))
                 for number, network in enumerate(networks)
             ]
-            scores = _train(job, learners, rows, sizes.epochs, history)
+            ensemble = Ensemble(job, rows, learners, history)
+            scores = ensemble.train(rows.train, rows.labels[rows.train], sizes.epochs, "epoch")
             job.report("linear model", 1.0)
-            blend, answer_weights = calibrate(
-                rows, scores, held_out.result(), job.metric, len(networks)
-            )
+            if job.model.self_training and len(rows.unlabelled):
+                scores = _self_train(ensemble, scores, fitter, held_out.result())
             linear = refit.result() if refit else held_out.result().model
     finally:
         beside.shutdown(wait=False, cancel_futures=True)
 
+    blend, answer_weights = calibrate(rows, scores, held_out.result(), job.metric, len(networks))
     table = evidence_table(counts, rows.class_sizes(rows.labelled))
     scorer = EvidenceScorer(index, table, networks, linear, blend, answer_weights)
     linear_scores = held_out.result().validation
@@ -101,29 +94,17 @@ def _networks(
     return networks
 
 
-def _train(
-    job: Job, learners: list[Learner], rows: Rows, epochs: int, history: History
+def _self_train(
+    ensemble: Ensemble, scores: np.ndarray, fitter: LinearFitter, held_out: HeldOut
 ) -> np.ndarray:
-    """Returns the networks' mean scores for the validation rows."""
-    labels = rows.labels[rows.validation]
-    for epoch in range(epochs):
-        first = len(history.batches)
-        passes = [
-            each.epoch(rows.train, rows.labels[rows.train], epoch, epochs) for each in learners
-        ]
-        for step, results in enumerate(zip(*passes, strict=True)):
-            loss, accuracy, done = np.mean(results, axis=0)
-            if not math.isfinite(loss):
-                raise SettingsError("Training diverged. Lower training.learning_rate.")
-            history.batches.append((loss, accuracy))
-            if step % 25 == 0:
-                job.report(f"epoch {epoch + 1} of {epochs}", (epoch + done) / epochs)
-        scores = np.mean([learner.scores(rows.validation) for learner in learners], axis=0)
-        loss, accuracy = np.mean(history.batches[first:], axis=0).tolist()
-        record = {"loss": loss, "accuracy": accuracy, "val_loss": None, "val_accuracy": None}
-        if len(labels):
-            logs = scipy.special.log_softmax(as_logits(scores), axis=1)
-            record["val_loss"] = float(-logs[np.arange(len(labels)), labels].mean())
-            record["val_accuracy"] = float(np.mean(logs.argmax(1) == labels))
-        history.epochs.append(record)
-    return scores
+    """One more pass, in which the blend's answers stand in for the unlabelled rows' labels."""
+    job, rows = ensemble.job, ensemble.rows
+    blend, _ = calibrate(rows, scores, held_out, job.metric, len(ensemble.learners))
+    drawn = np.random.default_rng(job.training.seed).permutation(rows.unlabelled)
+    drawn = drawn[: _UNLABELLED_PER_LABELLED * len(rows.train)]
+    guesses = blend.probabilities(ensemble.scores(drawn), fitter.scores(held_out.model, drawn))
+    # Squared, so that the networks learn to be surer than their teacher of the clear cases.
+    targets = np.r_[np.eye(rows.classes, dtype=np.float32)[rows.labels[rows.train]], guesses**2]
+    targets /= targets.sum(1, keepdims=True)
+    ensemble.history.notes["model-labelled rows"] = len(drawn)
+    return ensemble.train(np.r_[rows.train, drawn], targets, 1, "self-training pass")

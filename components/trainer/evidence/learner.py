@@ -30,14 +30,13 @@ class Learner:
         evidence: TrainingEvidence,
         sizes: Sizes,
         *,
-        adversarial: float,
         seed: tuple[int, ...],
     ) -> None:
         self.network, self._rows, self._index, self._evidence = network, rows, index, evidence
-        self._sizes, self._adversarial = sizes, adversarial
+        self._sizes = sizes
         self._random = np.random.default_rng(seed)
-        self._is_word = np.arange(network.width) >= network.width - network.word_width
-        rates = np.where(self._is_word, _WORD_DROPOUT, _EVIDENCE_DROPOUT)
+        is_word = np.arange(network.width) >= network.width - network.word_width
+        rates = np.where(is_word, _WORD_DROPOUT, _EVIDENCE_DROPOUT)
         masks = (self._random.random((_MASKS, network.width)) >= rates) / (1 - rates)
         self._masks = tf.Variable(masks.astype(np.float32), trainable=False)
 
@@ -104,32 +103,15 @@ class Learner:
     def _descend(
         self, batch: Batch, targets: tf.Tensor, rate: tf.Tensor, seed: tf.Tensor
     ) -> tf.Tensor:
-        def judge(inputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            logits = as_logits(self.network.scores(pieces, evidence, inputs))
-            return tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, logits)), logits
-
         with tf.GradientTape() as tape:
             pieces, evidence, inputs = self.read(batch)
             drawn = tf.random.stateless_uniform(tf.shape(pieces.ids), seed, 0, _MASKS, tf.int32)
             inputs *= tf.gather(self._masks, drawn)
-            if self._adversarial:
-                with tape.stop_recording(), tf.GradientTape() as probe:
-                    probe.watch(inputs)
-                    loss, _ = judge(inputs)
-                with tape.stop_recording():
-                    push = self._worst_push(pieces, probe.gradient(loss, inputs))
-                inputs += push
-            loss, logits = judge(inputs)
+            logits = as_logits(self.network.scores(pieces, evidence, inputs))
+            loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, logits))
         self._apply(tape.gradient(loss, self._weights), rate)
         correct = tf.argmax(logits, 1) == tf.argmax(targets, 1)
         return tf.stack([loss, tf.reduce_mean(tf.cast(correct, tf.float32))])
-
-    def _worst_push(self, pieces: Pieces, slopes: tf.Tensor) -> tf.Tensor:
-        """The change of the word vectors, of a set size for each text, that hurts the most."""
-        slopes *= self._is_word.astype(np.float32)
-        sizes = tf.sqrt(pieces.sum(tf.reduce_sum(slopes * slopes, -1, keepdims=True)))
-        factors = self._adversarial * pieces.root_lengths / (sizes + 1e-12)
-        return slopes * tf.gather(factors, pieces.texts)
 
     def _apply(self, gradients: list[tf.Tensor], rate: tf.Tensor) -> None:
         """Adam as one op a weight: Keras's takes a dozen, and longer to trace than to run."""

@@ -9,7 +9,7 @@ from reviewflow.components.trainer.evidence.word_vectors import learn_vectors, s
 from reviewflow.components.trainer.export import read_variables
 from reviewflow.components.trainer.family import Job
 from reviewflow.components.trainer.vectors import read_vectors
-from reviewflow.transform.keys import FIRST_WORD_ID
+from reviewflow.transform.keys import FIRST_WORD_ID, UNKNOWN_ID
 from reviewflow.transform.vocabulary import read_vocabulary
 
 _FEWEST_SHARED_WORDS = 200
@@ -55,7 +55,7 @@ def warm_start(networks: list[Network], base: str, words: list[str]) -> str:
     ]
     if len(shared) < _FEWEST_SHARED_WORDS:
         return "no: the live model shares too few words with this data"
-    to, taken = np.array(shared).T
+    to, taken = np.array([(UNKNOWN_ID, UNKNOWN_ID), *shared]).T
     for network, old in zip(networks, olds, strict=True):
         new, before = network.word_vectors, whole_vectors(old)[taken]
         carried = new @ np.linalg.lstsq(new[to], before, rcond=1e-3)[0]

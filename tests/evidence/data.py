@@ -1,0 +1,48 @@
+"""Small data sets for the default model, and its parts built on them."""
+
+from dataclasses import dataclass
+
+import tensorflow as tf
+
+from reviewflow.components.trainer.evidence.lookup import GramIndex
+from reviewflow.components.trainer.evidence.rows import Rows
+from reviewflow.components.trainer.run import fit
+from reviewflow.transform.evidence.counts import GramCounts
+from reviewflow.transform.preprocessing import TransformGraph, saved_model_of
+from tests.reviews import reviews
+from tests.trainer.stages import Transformed, settings_of, transform
+
+COPIED = "A gloriously daft caper, and never dull"
+COPIES = [COPIED, COPIED.upper(), f" {COPIED}<br />"]
+
+
+def one_liners(copied_label="positive"):
+    rows = reviews(1200, source="rotten_tomatoes")
+    copies = [(text, copied_label) for text in COPIES]
+    return {"train": copies[:2] + rows[:1080] + copies[2:], "validation": rows[1080:]}
+
+
+def unseen_one_liners():
+    return zip(*reviews(1500, skip=1200, source="rotten_tomatoes"), strict=True)
+
+
+@dataclass
+class Prepared:
+    transformed: Transformed
+    counts: GramCounts
+    index: GramIndex
+    rows: Rows
+
+    def features(self, texts):
+        return TransformGraph(self.transformed.graph.uri)(tf.constant(texts))
+
+    def fit(self, base=None, preset="default", **overrides):
+        return fit(self.transformed.job(settings_of(preset, **overrides), base))
+
+
+def prepare(folder, splits, **options):
+    transformed = transform(folder, settings_of("default"), splits, **options)
+    classes = len(transformed.classes)
+    counts = GramCounts.read(saved_model_of(transformed.graph.uri), classes)
+    rows = Rows.read(transformed.examples, classes, spelling=counts.plan.spelling)
+    return Prepared(transformed, counts, GramIndex(counts.plan, counts.keys), rows)
