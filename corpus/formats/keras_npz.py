@@ -10,9 +10,9 @@ from reviewflow.corpus.formats.npy import read_array
 from reviewflow.corpus.limits import require_sane_size
 from reviewflow.corpus.parts import Part, choose_part
 from reviewflow.corpus.settings import DataSettings
+from reviewflow.corpus.sources import word_index_beside
 from reviewflow.corpus.streams import size_of
 from reviewflow.corpus.table import Row, Table, Unreadable, listed
-from reviewflow.corpus.sources import word_index_beside
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
 
