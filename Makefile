@@ -28,7 +28,7 @@ lint: $(READY)
 	rm -rf $(TYPED) && mkdir -p $(TYPED)/reviewflow
 	cd $(TYPED)/reviewflow && ln -s ../../../core/*.py $(addprefix ../../../,$(LAYERS)) .
 	cd $(TYPED) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p reviewflow
-	cd $(TYPED) && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd $(TYPED) && ../../$(BIN)/lint-imports --no-cache --no-logo ../../pyproject.toml
 
 lock: $(READY)
 	$(BIN)/uv pip compile -q pyproject.toml --extra test --python-version 3.11 \

@@ -16,10 +16,11 @@ _STDERR = 2
 def terminal_stream() -> Iterator[TextIO]:
     """Standard error as it is now, which stays put when `chatter_to` moves the descriptor."""
     sys.stderr.flush()
+    encoding = sys.stderr.encoding
     if sys.stderr is not sys.__stderr__:
         yield sys.stderr
         return
-    with os.fdopen(os.dup(_STDERR), "w", 1, sys.stderr.encoding, "backslashreplace") as stream:
+    with os.fdopen(os.dup(_STDERR), "w", 1, encoding, "backslashreplace") as stream:
         yield stream
 
 
