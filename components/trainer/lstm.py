@@ -38,9 +38,12 @@ class FusedLSTM(keras.layers.Layer):
     def call(self, inputs: tf.Tensor, same_shapes: bool = False) -> tf.Tensor:
         weights = _in_block_order(tf.concat([self.kernel, self.recurrent_kernel], axis=0))
         bias = _in_block_order(self.bias)
-        if same_shapes:
-            return _states_with_compiled_gradient(inputs, weights, bias)
-        return _forward(_arguments(inputs, weights, bias)).h
+        states = _states_with_compiled_gradient if same_shapes else _states
+        if inputs.shape[-1] % 2 == 0 and self.units % 2 == 0:
+            return states(inputs, weights, bias)
+        # The op logs a warning on every call in which a step has an odd number of values.
+        rows = tf.shape(inputs)[1]
+        return states(tf.pad(inputs, [[0, 0], [0, rows % 2], [0, 0]]), weights, bias)[:, :rows]
 
 
 def _in_block_order(weights: tf.Tensor) -> tf.Tensor:
@@ -64,6 +67,10 @@ def _forward(arguments: dict[str, tf.Tensor]) -> Any:
     # Not BlockLSTMV2, though it has Keras's gate order: TensorFlow 2.21 gives it the gradient of
     # this op, which is wrong for it.
     return tf.raw_ops.BlockLSTM(**arguments, forget_bias=0.0, cell_clip=-1.0)
+
+
+def _states(inputs: tf.Tensor, weights: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    return _forward(_arguments(inputs, weights, bias)).h
 
 
 @tf.custom_gradient

@@ -40,3 +40,9 @@ def test_outputs_and_gradients_are_those_of_keras(steps, rows, same_shapes):
     found = tf.function(outputs_and_gradients, autograph=False)(run_fused, fused, inputs, upstream)
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=5e-5)
+
+
+@pytest.mark.parametrize(("width", "units"), [(3, 4), (4, 3)])
+def test_odd_sizes_log_nothing(capfd, width, units):
+    assert FusedLSTM(units)(tf.ones([2, 1, width])).shape == (2, 1, units)
+    assert "BlockLSTM" not in capfd.readouterr().err
