@@ -83,7 +83,7 @@ def fit_evidence(job: Job) -> Fitted:
 def _networks(
     job: Job, rows: Rows, words: list[str], order: int, sizes: Sizes, history: History
 ) -> list[Network]:
-    vectors = starting_vectors(job, rows, words, sizes, history.notes)
+    vectors = starting_vectors(job, rows, words, history.notes)
     shares = (rows.class_sizes(rows.train) + 1) / (len(rows.train) + rows.classes)
     networks = [
         Network(vectors, shares, order, sizes, bidirectional=job.model.bidirectional)

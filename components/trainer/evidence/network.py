@@ -42,9 +42,9 @@ class Network:
         self._lstms = [FusedLSTM(sizes.units) for _ in directions]
         self.variables: dict[str, tf.Variable] = {}
         for direction, lstm in zip(directions, self._lstms, strict=True):
-            lstm.build((None, None, self.width))
+            lstm.build((None, None, self.width + self.width % 2))
             self.variables |= {f"{direction}_{w.name}": w.value for w in lstm.weights}
-            # Shut a little, since pooling does the remembering.
+            # No head start for the forget gate: pooling does the remembering.
             lstm.bias.assign(lstm.bias * 0)
         odds = np.log(class_shares)
         learned, fixed = self._parts_of(vectors)
@@ -107,6 +107,8 @@ class Network:
         def reverse(sequences: tf.Tensor) -> tf.Tensor:
             return tf.reverse_sequence(sequences, pieces.lengths, seq_axis=0, batch_axis=1)
 
+        if self.width % 2:  # the op would log a warning for every batch of odd size
+            inputs = tf.pad(inputs, [[0, 0], [0, 0], [0, 1]])
         forward, *backward = self._lstms
         states = [forward(inputs), *(reverse(lstm(reverse(inputs))) for lstm in backward)]
         return tf.concat(states, -1)

@@ -21,8 +21,6 @@ class Sizes:
     piece_length: int
     learned_width: int
     """How many columns of the word vectors are trained further."""
-    window: int
-    """How far a word's neighbours reach, for its vector."""
     epochs: int
     batch_size: int
     learning_rate: float
@@ -42,7 +40,6 @@ class Sizes:
             units=model.units[0] * (2 if short else 1),
             piece_length=64 if short else 32,
             learned_width=0 if model.freeze_vectors else (64 if short else 16),
-            window=2,
             epochs=training.epochs or epochs,
             batch_size=training.batch_size or batch_size,
             learning_rate=training.learning_rate or 0.01,

@@ -4,7 +4,6 @@ import numpy as np
 
 from reviewflow.components.trainer.evidence.network import Network, whole_vectors
 from reviewflow.components.trainer.evidence.rows import Rows
-from reviewflow.components.trainer.evidence.sizes import Sizes
 from reviewflow.components.trainer.evidence.word_vectors import learn_vectors, standardised
 from reviewflow.components.trainer.export import read_variables
 from reviewflow.components.trainer.family import Job
@@ -16,10 +15,10 @@ _FEWEST_SHARED_WORDS = 200
 
 
 def starting_vectors(
-    job: Job, rows: Rows, words: list[str], sizes: Sizes, notes: dict[str, object]
+    job: Job, rows: Rows, words: list[str], notes: dict[str, object]
 ) -> np.ndarray:
     """[ids, width]: those learned from the texts, beside any pretrained ones."""
-    learned = learn_vectors(rows, job.model.embedding, sizes.window, job.training.seed)
+    learned = learn_vectors(rows, job.model.embedding, job.training.seed)
     if not job.model.vectors:
         return learned
     pretrained, found = read_vectors(job.model.vectors, words)

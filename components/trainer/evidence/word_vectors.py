@@ -11,10 +11,11 @@ _TOKENS_AT_ONCE = 2_000_000
 _MOST_TOKENS = 20_000_000
 # Neighbours are counted across words that have this share of all tokens, such as "the".
 _FILLER_SHARE = 0.0025
+_WINDOW = 2
 _FEWEST_USES = 2
 
 
-def learn_vectors(rows: Rows, width: int, window: int, seed: int) -> np.ndarray:
+def learn_vectors(rows: Rows, width: int, seed: int) -> np.ndarray:
     """float32 [ids, 2 * width], from neighbouring words and from shared texts. No label is read.
 
     The table ends where the vocabulary's words get too rare to place.
@@ -37,7 +38,7 @@ def learn_vectors(rows: Rows, width: int, window: int, seed: int) -> np.ndarray:
         shared.append(_tally(words[kept], owners[kept], (size, len(chunk))))
         kept = is_telling[words]
         words, owners = words[kept], owners[kept]
-        for gap in range(1, window + 1):
+        for gap in range(1, _WINDOW + 1):
             together = owners[gap:] == owners[:-gap]
             near += _tally(words[gap:][together], words[:-gap][together], (size, size))
     tallies = (near + near.T, scipy.sparse.hstack(shared))
