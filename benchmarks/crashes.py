@@ -3,7 +3,9 @@
     python -m benchmarks.crashes [--kills 50] [--seed 0] [--preset NAME]
 
 Every killed run is the third on a small set of IMDB reviews, so it has a live model to harm and
-old versions to prune. `--first-kills` more hit a workspace's first run, as it is being made.
+old versions to prune. About four kills in a row hit one workspace, which must then end with the
+model that an undisturbed run gives. `--first-kills` more hit a workspace's first run, as the
+workspace is being made.
 """
 
 import argparse
@@ -16,7 +18,8 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice, pairwise
 from pathlib import Path
@@ -32,6 +35,8 @@ from reviewflow.workspace import Workspace
 PROBES = ["A wonderful, moving film.", "The worst waste of two hours.", ""]
 # The one asks the machine as it is now, and the other acts on it.
 _NEVER_CACHED = ("InfraValidator", "Pusher")
+_FIRST_RUN = "A first run"
+_SERIES_STRIDE = 4
 _SPAN_ROWS = (900, 200, 200)
 _SETTINGS = ("spans.settle_seconds=0", "retention.versions=2", "retention.runs=1")
 
@@ -63,14 +68,35 @@ def repeated_work(workspace: Path, entered: Iterable[str]) -> list[str]:
     computed = {
         node.name.rpartition(".")[2]
         for execution in (store.get_executions_by_context(context.id) if context else [])
-        if execution.last_known_state != execution.CACHED
+        if execution.last_known_state == execution.COMPLETE
         for node in store.get_contexts_by_execution(execution.id)
     }
     return [name for name in finished if name in computed and name not in _NEVER_CACHED]
 
 
+@dataclass
+class Kill:
+    stage: str
+    entered: list[str]
+    faults: list[str]
+
+    def expect(self, held: bool, fault: str) -> None:
+        self.faults += [fault] * (not held)
+
+    def expect_resumed(self, workspace: Path) -> None:
+        again = repeated_work(workspace, self.entered)
+        self.expect(not again, f"the next run did {again} again")
+
+    @contextmanager
+    def noting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.faults.append(repr(error))
+
+
 class Trials:
-    """A workspace with two versions and a new span, put back as it was before each kill."""
+    """A workspace with two versions and a new span, put back as it was before each series."""
 
     def __init__(self, root: Path, preset: str) -> None:
         self._root, self._workspace = root, root / "workspace"
@@ -92,8 +118,8 @@ class Trials:
     def _launch(self, cold: bool = False) -> Launched:
         return Launched(self._arguments, self._root / "log", cold=cold)
 
-    def _runs(self) -> list[tuple[int, str]]:
-        return [(run.id, run.outcome) for run in reviewflow.status(workspace=self._workspace).runs]
+    def _runs(self) -> list[str]:
+        return [run.outcome for run in reviewflow.status(workspace=self._workspace).runs]
 
     def _undisturbed(self, cold: bool) -> dict[str, float]:
         """The length of each stage."""
@@ -103,48 +129,64 @@ class Trials:
             starts = [*run.entered.items(), ("", time.monotonic())]
         return {stage: end - start for (stage, start), (_, end) in pairwise(starts)}
 
-    def kill(self, stage: str, share: float, first: bool) -> tuple[str, list[str]] | None:
-        """Where the kill landed and the faults that followed, or None if the run ended first."""
+    def series(self, stages: Iterable[str], chance: random.Random) -> list[Kill]:
+        """Kill a run in each stage, each resuming the one before. Then let one run to its end."""
         shutil.rmtree(self._workspace)
-        if not first:
-            shutil.copytree(self._root / "before", self._workspace)
-        with self._launch(cold=stage == "Imports") as run:
+        shutil.copytree(self._root / "before", self._workspace)
+        kills: list[Kill] = []
+        served = self._old
+        for stage in stages:
+            if served != self._old or not (kill := self._kill(stage, chance.random())):
+                break
+            if kills:
+                with kills[-1].noting_errors():
+                    kills[-1].expect_resumed(self._workspace)
+            kills.append(kill)
+            with kill.noting_errors():
+                served = Served.by(self._workspace)
+                kill.expect(served in (self._old, self._new), f"served {served}")
+                runs, last = self._runs(), ["pushed"] * (served == self._new)
+                stopped = runs[len(self._history) : len(runs) - len(last)]
+                whole = [*self._history, *["interrupted"] * len(stopped), *last]
+                kill.expect(runs == whole, f"the history became {runs}")
+        for kill in kills[-1:]:
+            with kill.noting_errors():
+                self._expect_end(kill)
+        return kills
+
+    def first_run(self, chance: random.Random) -> list[Kill]:
+        """Kill a run as it makes the workspace. There is nothing to serve until it is resumed."""
+        shutil.rmtree(self._workspace)
+        if not (kill := self._kill("Read", chance.random())):
+            return []
+        kill.stage = _FIRST_RUN
+        with kill.noting_errors():
+            if Workspace(self._workspace).marker.exists():
+                self._runs()
+            kill.expect((outcome := self._resume()) == "pushed", f"next: {outcome}")
+            kill.expect(Served.by(self._workspace).version == 1, "served another version")
+        return [kill]
+
+    def _kill(self, stage: str, share: float) -> Kill | None:
+        """None if the run ended first."""
+        with self._launch(cold=stage in ("Read", "Imports")) as run:
             alive = run.run_until(stage) and run.run_until(seconds=share * self.seconds[stage])
             if not alive or run.stop(signal.SIGKILL) != -signal.SIGKILL:
                 return None
             faults = [f"left {process.name()} running" for process in run.survivors()]
-        try:
-            faults += self._after_first_run() if first else self._after_later_run(run)
-        except Exception as error:
-            faults.append(f"{type(error).__name__}: {error}")
-        return list(run.entered)[-1], faults
+        return Kill(list(run.entered)[-1], list(run.entered), faults)
 
     def _resume(self) -> str:
         with self._launch() as run:
             return json.loads(run.output)["outcome"] if run.finish() == 0 else run.messages[-300:]
 
-    def _after_first_run(self) -> list[str]:
-        if (self._workspace / "workspace.json").exists():
-            self._runs()
+    def _expect_end(self, kill: Kill) -> None:
+        pushed = Workspace(self._workspace).live_version("reviews") == self._new.version
         outcome = self._resume()
-        return [] if outcome == "pushed" and Served.by(self._workspace) else [f"next: {outcome}"]
-
-    def _after_later_run(self, killed: Launched) -> list[str]:
-        served, runs = Served.by(self._workspace), self._runs()
-        pushed, count = served == self._new, len(self._history)
-        recorded = [outcome for _, outcome in runs[count:]]
-        outcome = self._resume()
-        again = [] if pushed else repeated_work(self._workspace, killed.entered)
-        expected = {
-            f"served {served}": served in (self._old, self._new),
-            f"the history became {runs}": runs[:count] == self._history,
-            f"recorded as {recorded}": recorded
-            in ([["pushed"]] if pushed else [["interrupted"], []]),
-            f"next: {outcome}": outcome == ("unchanged" if pushed else "pushed"),
-            f"did {again} again": not again,
-            "resumed to another model": Served.by(self._workspace) == self._new,
-        }
-        return [fault for fault, held in expected.items() if not held]
+        kill.expect(outcome == ("unchanged" if pushed else "pushed"), f"next: {outcome}")
+        if not pushed:
+            kill.expect_resumed(self._workspace)
+        kill.expect(Served.by(self._workspace) == self._new, "resumed to another model")
 
 
 def main() -> None:
@@ -152,24 +194,27 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--first-kills", type=int, default=4)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--preset", default="default")
+    parser.add_argument("--preset", default="bag-of-words")
     options = parser.parse_args()
     chance, kills, faulty = random.Random(options.seed), Counter[str](), Counter[str]()
+
+    def count(series: list[Kill]) -> None:
+        for kill in series:
+            kills[kill.stage] += 1
+            faulty[kill.stage] += bool(kill.faults)
+            print(kills.total(), kill.stage, *kill.faults, sep="  ", file=sys.stderr)
+
     with tempfile.TemporaryDirectory() as root:
         trials = Trials(Path(root), options.preset)
         stages = [stage for stage in trials.seconds if not stage.startswith("Live")]
-        aims = [(stage, False) for stage in islice(cycle(stages[::-1]), options.kills)]
-        for stage, first in [*aims, *[("Read", True)] * options.first_kills]:
-            share = chance.random()
-            while not (found := trials.kill(stage, share, first)):
-                share /= 2
-            landed, faults = found
-            row = "A first run" if first else landed
-            kills[row] += 1
-            faulty[row] += bool(faults)
-            print(f"{kills.total()}. {row}: {'; '.join(faults) or 'sound'}", file=sys.stderr)
+        for start in cycle(range(_SERIES_STRIDE)):
+            if not (wanted := options.kills - kills.total()):
+                break
+            count(trials.series(stages[start::_SERIES_STRIDE][-wanted:], chance))
+        for _ in range(options.first_kills):
+            count(trials.first_run(chance))
     print("| Killed during | Kills | Served and resumed |\n|---|---:|---:|")
-    for row in sorted(kills, key=[*trials.seconds, "A first run"].index):
+    for row in sorted(kills, key=[*trials.seconds, _FIRST_RUN].index):
         print(f"| {row} | {kills[row]} | {kills[row] - faulty[row]} |")
     print(f"| All | {kills.total()} | {kills.total() - faulty.total()} |")
     sys.exit(bool(faulty.total()))

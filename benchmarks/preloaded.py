@@ -7,6 +7,7 @@ from reviewflow.quiet import chatter_to
 
 gc.disable()
 with chatter_to(None):
-    import_module("reviewflow.pipeline.runners")
+    for module in ("pipeline.runners", "components.trainer.classic.learner", "pipeline.run"):
+        import_module(f"reviewflow.{module}")
 gc.freeze()
 gc.enable()

@@ -24,8 +24,6 @@ from pathlib import Path
 from typing import Literal
 
 import reviewflow
-from reviewflow.components.statistics.drift import DriftReport
-from reviewflow.pipeline.history import History
 from reviewflow.pipeline.records import now
 from reviewflow.pipeline.run_command import PROGRAM
 from reviewflow.pipeline.schedule.scheduler import Job
@@ -130,7 +128,8 @@ class Replay(ExitStack):
         served = self._served(period)
         sound = outcome == ("pushed" if period.kind == "sound" else "set aside")
         if job.result and outcome == "pushed":
-            remark, drift = f"{job.result.accuracy:.1%} accuracy", self._length_drift(job)
+            remark = f"{job.result.accuracy:.1%} accuracy"
+            drift = "".join(note for note in job.result.notes if "mean length" in note)
         else:
             reasons = job.result.reasons if job.result else [str(job.error)]
             remark, drift = aside.get(name) or " ".join(reasons), ""
@@ -181,13 +180,6 @@ class Replay(ExitStack):
             if ready == [self._live()] or time.monotonic() > deadline:
                 return max(ready, default=None)
             time.sleep(0.1)
-
-    def _length_drift(self, job: Job) -> str:
-        assert job.result and job.result.run
-        history = History(self._workspace)
-        folder = history.artifact(history.run(job.result.run), "DriftValidator/anomalies")
-        drifts = DriftReport.read(folder).features if folder else []
-        return "".join(one.description for one in drifts if one.feature == "length" and one.drifted)
 
 
 def read_years(path: Path) -> list[Period]:

@@ -60,10 +60,13 @@ class RunCommand:
 
     def settings(self) -> "Settings":
         """Raises SettingsError."""
+        from reviewflow.components.trainer.settings import check_family
         from reviewflow.pipeline.settings import load_settings, parse_assignments
 
         overrides = parse_assignments(self.assignments)
-        return load_settings(self.config, preset=self.preset, overrides=overrides)
+        settings = load_settings(self.config, preset=self.preset, overrides=overrides)
+        check_family(settings.text, settings.model, settings.training)
+        return settings
 
     def require_paths(self) -> None:
         """Catch a mistyped path now. An empty folder, a glob or a URL may have data later."""

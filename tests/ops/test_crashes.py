@@ -40,7 +40,7 @@ def test_runs_stopped_one_after_another_add_up_to_a_push(command, workspace, tmp
         assert Served.by(workspace) == before
         assert outcomes(workspace) == ["pushed", "pushed", *["interrupted"] * count]
         passed = run.entered
-    assert repeated_work(workspace, ["Evaluator", "next"]) == ["Evaluator"], "the check can fail"
+    assert repeated_work(workspace, ["Trainer", "next"]) == ["Trainer"], "the check can fail"
 
     with launch(command, tmp_path) as run:
         assert run.run_until(COPY), run.messages

@@ -13,14 +13,18 @@ def step(name, workspace, run=3):
     return reviewflow.run_step(name, run, workspace=workspace).state
 
 
-def test_steps_can_fail_and_be_repeated(command, workspace, monkeypatch):
+def test_steps_can_fail_and_be_repeated(command, trained, workspace, monkeypatch):
     from reviewflow.components.pusher import component as pusher
 
+    # Only the gate changes, so that the model comes from the cache.
+    assignments = [*command.assignments, "gate.tolerance=0.02"]
+    command = replace(command, data=[trained.data], assignments=assignments)
+    needed = [name for name in COMPONENTS if name != "DriftValidator"]
     begun = reviewflow.begin_run(command)
-    assert (begun.run, begun.steps) == (3, [*COMPONENTS, "finish"])
+    assert (begun.run, begun.steps) == (3, [*needed, "finish"])
     with pytest.raises(InputError, match="first go through ExampleGen"):
         step("StatisticsGen", workspace)
-    for name in COMPONENTS[:-1]:
+    for name in needed[:-1]:
         assert [step(name, workspace), step(name, workspace)] == ["done", "already done"]
     with pytest.raises(InputError, match="first go through Pusher"):
         reviewflow.finish_run(3, workspace=workspace)
