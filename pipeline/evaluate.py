@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from reviewflow import progress
-from reviewflow.components.evaluator.metrics import scores_from_counts
+from reviewflow.components.evaluator.metrics import calibration_gaps, scores_from_counts
 from reviewflow.components.evaluator.verdict import Scores
 from reviewflow.components.pusher.release import Release
 from reviewflow.corpus.labels import unify_labels
@@ -20,8 +20,6 @@ from reviewflow.pipeline.settings import Settings, load_settings
 from reviewflow.quiet import chatter_to
 from reviewflow.serving.classifier import Classifier
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
-
-_CONFIDENCE_BINS = 15
 
 
 class Evaluation(Scores):
@@ -81,7 +79,7 @@ def _score(
     hits: Counter[str] = Counter()
     actual: Counter[str] = Counter()
     answered: Counter[str] = Counter()
-    gaps = np.zeros(_CONFIDENCE_BINS)
+    gaps = np.zeros(1)
     for batch in corpus.batches():
         written = batch[LABEL].to_pylist()
         spellings = unify_labels(Counter(written), [*classifier.classes, *actual])
@@ -91,8 +89,7 @@ def _score(
         hits.update(truth for truth, hit in zip(truths, right, strict=True) if hit)
         actual.update(truths)
         answered.update(answers.labels)
-        bins = np.minimum(answers.scores * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
-        gaps += np.bincount(bins, answers.scores - right, _CONFIDENCE_BINS)
+        gaps = gaps + calibration_gaps(answers.scores, right)
         progress.report("Scoring", f"{actual.total():,} rows")
     if not actual:
         raise DataError(f"There are no labelled rows in {', '.join(sources)}.")

@@ -107,6 +107,7 @@ def _summary(workspace: Workspace, run: Run) -> RunSummary:
 def _lineage(history: History, release: Release, run: Run | None) -> Lineage:
     kept = release.version in versions_in(history.workspace.serving / release.name)
     evaluation = history.artifact(run, "Evaluator/evaluation") if run and kept else None
+    metrics = Verdict.read(evaluation).candidate if evaluation else None
     return Lineage(
         version=release.version,
         action=release.action,
@@ -116,6 +117,6 @@ def _lineage(history: History, release: Release, run: Run | None) -> Lineage:
         files=_files(run) if run else {},
         settings=release.settings,
         code_version=run.code_version if run else None,
-        accuracy=run.accuracy if run else None,
-        metrics=Verdict.read(evaluation).candidate if evaluation else None,
+        accuracy=metrics.accuracy if metrics else run.accuracy if run else None,
+        metrics=metrics,
     )

@@ -10,6 +10,7 @@ from reviewflow.components.evaluator.verdict import ClassScores, Scores
 
 _DRAWS = 1_000
 _GUESSES = 20_000
+_SCORE_BINS = 15
 
 
 def z_score(confidence: float) -> float:
@@ -54,6 +55,12 @@ def wilson_interval(share: float, rows: int, z: float) -> tuple[float, float]:
     spread = z * (share * (1 - share) / rows + z**2 / (4 * rows**2)) ** 0.5
     scale = 1 + z**2 / rows
     return max((centre - spread) / scale, 0.0), min((centre + spread) / scale, 1.0)
+
+
+def calibration_gaps(scores: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Summed overconfidence in each bin of the score. Those of several batches add up."""
+    bins = np.minimum(scores * _SCORE_BINS, _SCORE_BINS - 1).astype(int)
+    return np.bincount(bins, scores - right, _SCORE_BINS)
 
 
 def as_codes(*columns: Sequence[str] | np.ndarray) -> np.ndarray:

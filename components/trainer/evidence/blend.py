@@ -7,11 +7,11 @@ import scipy.optimize
 import scipy.special
 import tensorflow as tf
 
+from reviewflow.components.evaluator.metrics import calibration_gaps
 from reviewflow.components.trainer.evidence.network import as_logits
 
 _ABSENT = -50.0  # the logit of a class that no training text has
 _BIAS_SPREAD = 0.2
-_CONFIDENCE_BINS = 15
 # Answers keep at least this much of the balanced accuracy that could be gained over guessing.
 _BALANCE_KEPT = 0.6
 _TILTS = (0.0, *np.geomspace(0.01, 10, 30), 1e3)
@@ -113,7 +113,5 @@ def _quality(merits: np.ndarray, truth: np.ndarray, present: np.ndarray) -> tupl
 
 def calibration_error(probabilities: np.ndarray, labels: np.ndarray) -> float:
     """The mean gap between confidence in the likeliest class and how often it is right."""
-    confidence = probabilities.max(1)
-    bins = (confidence * _CONFIDENCE_BINS).astype(int).clip(max=_CONFIDENCE_BINS - 1)
-    gaps = np.bincount(bins, (probabilities.argmax(1) == labels) - confidence)
+    gaps = calibration_gaps(probabilities.max(1), probabilities.argmax(1) == labels)
     return float(np.abs(gaps).sum() / len(labels))

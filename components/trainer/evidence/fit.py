@@ -63,7 +63,7 @@ def fit_evidence(job: Job) -> Fitted:
     linear_scores = held_out.result().validation
     probabilities = blend.probabilities(scores, linear_scores)
     history.notes |= {
-        "n-grams": f"{len(counts.keys):,}, each in at least {counts.least} texts",
+        "n-grams": f"{len(counts.keys):,}, each in {counts.least} or more texts",
         "character n-grams": "yes" if counts.plan.spelling else "no",
         "LSTM units": sizes.units,
         "batch size": sizes.batch_size,
