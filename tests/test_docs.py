@@ -21,11 +21,11 @@ def call(*arguments):
 
 def test_the_readmes_commands(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(demo, "packaged_reviews", lambda: reviews(1500))
+    monkeypatch.setattr(demo, "packaged_reviews", lambda: reviews(5000))
     assert call("demo") == 0
     assert re.search(r"negative \(.*%\)  The plot is nothing", capsys.readouterr().out)
 
-    write_csv(tmp_path / "reviews.csv", reviews(800, skip=2000))
+    write_csv(tmp_path / "reviews.csv", reviews(800, skip=5000))
     lines = re.findall(r"^reviewflow (.*)", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
     assert [call(*shlex.split(line, comments=True)) for line in lines] == [0] * 5
     assert "version 1 is live" in capsys.readouterr().out

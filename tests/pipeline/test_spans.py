@@ -128,7 +128,11 @@ def test_a_bad_edit_leaves_the_last_good_content_in_use(data, workspace):
 
 def test_corrections_and_new_labels_are_let_in(data, workspace):
     write_csv(data / "corrections.csv", swapped(reviews(60)))
-    assert "60 rows gave way to the same text in a newer span." in begin(data, workspace).notes
+    # The two weeks also share a review.
+    copies = 60 + len(set(reviews(1500)) & set(reviews(500, skip=1500)))
+    assert (
+        f"{copies} rows gave way to the same text in a newer span." in begin(data, workspace).notes
+    )
     write_csv(data / "neutral.csv", [(text, "neutral") for text, _ in reviews(300, skip=3000)])
     begun = begin(data, workspace)
     assert {state for _, state in states(begun)} == {"used"}
