@@ -15,6 +15,7 @@ from reviewflow.errors import DataError, SettingsError
 from reviewflow.features import GATE, TRAIN, VALIDATION
 from reviewflow.pipeline.records import Run, Span
 from reviewflow.pipeline.settings import Settings
+from reviewflow.terminal import some_of
 from reviewflow.workspace import Workspace
 
 
@@ -112,7 +113,7 @@ def _notes(run: Run, assignment: Assignment, kept: list[str]) -> list[str]:
         "Only among the gate's rows, so counted as mistakes": judged - trained,
         "New classes, appended to the live model's": trained - set(kept) if kept else set(),
     }
-    notes += [f"{what}: {', '.join(map(repr, sorted(c)))}." for what, c in remarks.items() if c]
+    notes += [f"{what}: {some_of(c)}." for what, c in remarks.items() if c]
     if len(kept) == 2 and len(run.classes) > 2:
         notes.append("With more than two classes, the model has no `regress` signature.")
     return list(dict.fromkeys(notes))

@@ -21,6 +21,7 @@ from reviewflow.components.evaluator.verdict import (
     Verdict,
 )
 from reviewflow.features import LABEL
+from reviewflow.terminal import some_of
 
 _LEAST_SLICE_ROWS = 5
 
@@ -95,8 +96,8 @@ def _creeping_loss(shortfall: float, overall: Comparison, gate: GateSettings) ->
 
 
 def _lost_classes(learned: Collection[str], baseline: Baseline) -> Iterator[Check]:
-    if lost := sorted(set(baseline.classes) - set(learned)):
-        names = ", ".join(map(repr, lost[:10])) + ", and more" * (len(lost) > 10)
+    if lost := set(baseline.classes) - set(learned):
+        names = some_of(lost)
         reason = f"The live model answers {names}, but the data has no such rows to train on."
         yield Check(name="classes", passed=False, reason=reason)
 
