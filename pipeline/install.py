@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from importlib.metadata import distributions
-from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -61,6 +60,7 @@ def _is_complete() -> bool:
 
 def _command() -> list[str]:
     options = ["--no-deps", "--require-hashes", "-r", str(WHEELS)]
-    if not find_spec("pip") and (uv := shutil.which("uv")):
+    # Not find_spec: a search for the pip module breaks any later import of setuptools.
+    if not any(distributions(name="pip")) and (uv := shutil.which("uv")):
         return [uv, "pip", "install", "--python", sys.executable, "--compile-bytecode", *options]
     return [sys.executable, "-m", "pip", "install", *options]

@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -30,11 +31,13 @@ class Scripted(prediction_service_pb2_grpc.PredictionServiceServicer):
 
     def __init__(self, steps):
         self.steps, self.requests = list(steps), []
+        self.seconds_to_fail = 0
 
     def Predict(self, request, context):
         self.requests.append((request, context.time_remaining()))
         step = self.steps.pop(0)
         if isinstance(step, grpc.StatusCode):
+            time.sleep(self.seconds_to_fail)
             context.abort(step, "scripted")
         probabilities = [[1 / len(step)] * len(step)]
         outputs = {
@@ -99,6 +102,8 @@ def test_status(ask, server):
 def test_only_unavailable_is_retried_and_within_one_deadline(ask):
     busy, wrong = grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.INVALID_ARGUMENT
     with scripted(busy, ["a"], busy, busy, wrong) as (address, servicer):
+        # Well beyond how far gRPC rounds a deadline up when it sends it.
+        servicer.seconds_to_fail = 0.3
         options = {"address": address, "retries": 1, "timeout_seconds": 9}
         assert ask("predict", ["x"], label="stable", **options).labels == ["a"]
         for code in (busy, wrong):
