@@ -18,6 +18,7 @@ from reviewflow.errors import ReviewflowError
 from reviewflow.pipeline.fingerprints import code_version, digest_of, settings_digest
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.intake.admission import Intake
+from reviewflow.pipeline.interrupts import honouring_ctrl_c
 from reviewflow.pipeline.live import live_version
 from reviewflow.pipeline.locking import abandoned, disk_is_full
 from reviewflow.pipeline.records import Run, now
@@ -157,7 +158,7 @@ def step(history: History, run: Run, name: str) -> Iterator[None]:
     log, started = log_path(history.workspace, run.id), time.perf_counter()
     progress.report(name)
     try:
-        with chatter_to(log):
+        with chatter_to(log), honouring_ctrl_c():
             try:
                 yield
             except Exception:
