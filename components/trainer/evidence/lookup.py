@@ -36,7 +36,7 @@ class GramIndex(tf.Module):
         self._table = tf.lookup.StaticHashTable(_FromVariable(keys), UNSEEN)
         # TensorFlow would keep the table until the process ends.
         handle = self._table.resource_handle
-        weakref.finalize(self, tf.raw_ops.DestroyResourceOp, resource=handle).atexit = False
+        weakref.finalize(self, _destroy, handle).atexit = False
 
     def find(self, features: Features, *, spelling: bool = True) -> Found:
         plan = GramPlan(self.order, self.spelling and spelling)
@@ -63,3 +63,9 @@ class _FromVariable(tf.Module):
         return tf.raw_ops.LookupTableImportV2(
             table_handle=table.resource_handle, keys=self.keys, values=rows
         )
+
+
+def _destroy(handle: tf.Tensor) -> None:
+    # The collector may call this during another model's trace, whose graph would take the op.
+    with tf.__internal__.eager_context.eager_mode():
+        tf.raw_ops.DestroyResourceOp(resource=handle)
