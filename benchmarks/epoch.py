@@ -28,8 +28,11 @@ def ours(settings: Settings, ids: list[np.ndarray], labels: np.ndarray) -> Pass:
     from reviewflow.components.trainer.classic.network import Network
     from reviewflow.components.trainer.data import Ragged
     from reviewflow.components.trainer.memory import reusing_memory
+    from reviewflow.components.trainer.replicas import Replicas
 
-    learner = Learner(Network(settings.text, settings.model, 2), settings.training, np.ones(2))
+    learner = Learner(
+        Network(settings.text, settings.model, 2), settings.training, np.ones(2), Replicas()
+    )
     texts = Ragged.from_lengths(np.concatenate(ids), np.array([len(row) for row in ids]))
     return reusing_memory()(
         lambda: list(learner.epoch(texts, labels, settings.training.batch_size or 32))

@@ -14,7 +14,7 @@ COMMANDS = {
     "Train": ("demo", "check", "run", "tune", "init", "setup"),
     "Use": ("serve", "predict", "evaluate", "tokens"),
     "Operate": ("status", "report", "schedule", "rollback", "promote", "accept", "purge"),
-    "Orchestrate": ("begin", "step", "airflow", "kubeflow"),
+    "Orchestrate": ("begin", "step", "airflow", "kubeflow", "worker"),
 }
 
 

@@ -1,8 +1,8 @@
 """How new spans differ from earlier ones. Reported, never blocking."""
 
-from pathlib import Path
-
 from pydantic import BaseModel
+
+from reviewflow.storage import Location
 
 DRIFT_FILE = "drift.json"
 
@@ -23,5 +23,5 @@ class DriftReport(BaseModel):
     features: list[Drift]
 
     @classmethod
-    def read(cls, folder: Path) -> "DriftReport":
+    def read(cls, folder: Location) -> "DriftReport":
         return cls.model_validate_json((folder / DRIFT_FILE).read_bytes())

@@ -13,6 +13,7 @@ from reviewflow.components.blessing import record_blessing
 from reviewflow.components.examples import read_batches, split_files
 from reviewflow.components.infra_check import serving_fault
 from reviewflow.features import GATE, TEXT
+from reviewflow.storage import on_disk
 
 _REQUEST_TEXTS = 32
 
@@ -20,8 +21,9 @@ _REQUEST_TEXTS = 32
 class Executor(BaseExecutor):
     def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
         model, blessing = only(inputs, "model"), only(outputs, "blessing")
-        rows = next(read_batches(split_files(only(inputs, "examples"), GATE), [TEXT]))
-        fault = serving_fault(export_of(model), rows[TEXT][:_REQUEST_TEXTS].to_pylist())
+        rows = next(read_batches(split_files(only(inputs, "examples").uri, GATE), [TEXT]))
+        with on_disk(export_of(model)) as export:
+            fault = serving_fault(export, rows[TEXT][:_REQUEST_TEXTS].to_pylist())
         record_blessing(blessing, model, fault is None, prefix="INFRA_")
         blessing.set_string_custom_property("fault", fault or "")
 

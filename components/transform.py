@@ -65,7 +65,7 @@ class Executor(BeamExecutor):
         present = parquet.split_names(examples)
         written = [split for split in family.TRANSFORMED_SPLITS if split in present]
         parquet.mark_as_parquet(transformed, written)
-        folders = {split: parquet.split_folder(transformed, split) for split in written}
+        folders = {split: parquet.split_folder(transformed.uri, split) for split in written}
         for folder in folders.values():
             tf.io.gfile.makedirs(folder)
         files = _files(examples, written)
@@ -118,7 +118,7 @@ class Transform(base_beam_component.BaseBeamComponent):
 
 
 def _files(examples: Artifact, splits: Sequence[str]) -> list[tuple[str, str]]:
-    return [(split, path) for split in splits for path in parquet.split_files(examples, split)]
+    return [(split, path) for split in splits for path in parquet.split_files(examples.uri, split)]
 
 
 def _read(

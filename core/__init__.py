@@ -44,6 +44,7 @@ _HOMES = {
     "setup": "pipeline.install",
     "status": "pipeline.status",
     "tune": "pipeline.tune",
+    "worker": "pipeline.worker",
 }
 
 __all__ = sorted(_HOMES)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from reviewflow.features import TEXT_SEPARATOR
+from reviewflow.storage import Location
 
 CARD_FILE = "assets.extra/reviewflow.json"
 
@@ -24,7 +25,7 @@ class ModelCard:
         path.write_text(json.dumps(asdict(self), ensure_ascii=False, indent=2), encoding="utf-8")
 
     @classmethod
-    def read(cls, export: Path) -> "ModelCard | None":
+    def read(cls, export: Location) -> "ModelCard | None":
         """The card of a SavedModel folder, or None if reviewflow did not make it."""
         path = export / CARD_FILE
-        return cls(**json.loads(path.read_text(encoding="utf-8"))) if path.is_file() else None
+        return cls(**json.loads(path.read_bytes())) if path.is_file() else None

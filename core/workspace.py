@@ -8,7 +8,7 @@ from pathlib import Path
 from reviewflow.errors import InputError
 from reviewflow.features import DEFAULT_MODEL_NAME
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_WORKSPACE = Path("workspace")
 SPAN_SUMMARY_FILE = "summary.json"
 
@@ -43,8 +43,10 @@ class Workspace:
         return workspace
 
     @classmethod
-    def create(cls, root: StrPath, metadata_url: str | None = None) -> "Workspace":
-        """The workspace at `root`, made first if need be. Its database is chosen once, here."""
+    def create(
+        cls, root: StrPath, metadata_url: str | None = None, artifacts_url: str | None = None
+    ) -> "Workspace":
+        """The workspace at `root`, made first if need be. Its two URLs are chosen once, here."""
         workspace = cls(Path(root).resolve())
         if set("*?[") & set(str(workspace.root)):
             raise InputError(
@@ -60,8 +62,8 @@ class Workspace:
             try:
                 workspace.root.mkdir(parents=True, exist_ok=True)
                 draft = workspace.marker.with_suffix(f".{os.getpid()}.tmp")
-                facts = {"format": FORMAT_VERSION, "metadata_url": metadata_url}
-                draft.write_text(json.dumps(facts), encoding="utf-8")
+                urls = {"metadata_url": metadata_url, "artifacts_url": artifacts_url}
+                draft.write_text(json.dumps({"format": FORMAT_VERSION, **urls}), encoding="utf-8")
             except OSError as error:
                 raise InputError(f"Cannot make a workspace at {root}: {error.strerror}.") from None
             draft.replace(workspace.marker)
@@ -70,11 +72,25 @@ class Workspace:
                 f"The workspace at {root} keeps its history in "
                 f"{workspace.metadata_url or 'SQLite'}. Use a new workspace for {metadata_url}."
             )
+        if artifacts_url and artifacts_url != workspace.artifacts_url:
+            raise InputError(
+                f"The workspace at {root} keeps its artifacts in "
+                f"{workspace.artifacts_url or 'its own folder'}. "
+                f"Use a new workspace for {artifacts_url}."
+            )
         return cls.open(root)
 
     @property
     def metadata_url(self) -> str | None:
-        return json.loads(self.marker.read_text(encoding="utf-8")).get("metadata_url")
+        return self._fact("metadata_url")
+
+    @property
+    def artifacts_url(self) -> str | None:
+        """None where they are in the workspace's own folder, as in every workspace of format 1."""
+        return self._fact("artifacts_url")
+
+    def _fact(self, name: str) -> str | None:
+        return json.loads(self.marker.read_text(encoding="utf-8")).get(name)
 
     @property
     def marker(self) -> Path:

@@ -1,7 +1,6 @@
 """The one function that builds the TFX pipeline. It knows no orchestrator."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from tfx.dsl.components.common.importer import Importer
@@ -18,9 +17,10 @@ from reviewflow.components.statistics.schema_gen import SchemaGen
 from reviewflow.components.statistics.statistics_gen import StatisticsGen
 from reviewflow.components.trainer.component import Trainer
 from reviewflow.components.transform import Transform
-from reviewflow.pipeline.fingerprints import digest_of
+from reviewflow.digests import digest_of
 from reviewflow.pipeline.plan import Plan
 from reviewflow.pipeline.search_space import searched_files
+from reviewflow.storage import Location
 
 
 def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
@@ -56,7 +56,12 @@ def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
             "code_version": digest_of(code, searched_files(settings))
         }
         best = nodes.add(Tuner(tune=settings.tune, **versioned))["best_hyperparameters"]
-    trainer = Trainer(positive_label=plan.positive_label, hyperparameters=best, **fitting)
+    trainer = Trainer(
+        positive_label=plan.positive_label,
+        hyperparameters=best,
+        distribute=settings.distribute,
+        **fitting,
+    )
     model = nodes.add(trainer)["model"]
 
     judged = nodes.add(
@@ -94,7 +99,7 @@ class _Nodes:
         self.all.append(node)
         return node.outputs
 
-    def imported(self, name: str, folder: Path | None, kind: type) -> Channel | None:
+    def imported(self, name: str, folder: Location | None, kind: type) -> Channel | None:
         if folder is None:
             return None
         return self.add(Importer(str(folder), kind).with_id(name))["result"]

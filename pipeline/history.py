@@ -1,14 +1,17 @@
 """Runs, releases and acceptances, kept in ML Metadata beside TFX's own lineage."""
 
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 from pydantic import BaseModel
 
 from reviewflow.components.pusher.release import Release
 from reviewflow.errors import InputError
+from reviewflow.pipeline.artifacts import pipeline_root
 from reviewflow.pipeline.database import open_store
 from reviewflow.pipeline.records import Acceptance, Run
+from reviewflow.storage import Location
 from reviewflow.workspace import Workspace, versions_in
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -60,27 +63,35 @@ class History:
 
     def outputs(self, run: Run) -> dict[str, "Output"]:
         """What the run's components made or took from the cache, keyed like `Trainer/model`."""
-        from ml_metadata.proto.metadata_store_pb2 import Event
+        from ml_metadata.proto.metadata_store_pb2 import Artifact, Event
 
         context = self.store.get_context_by_type_and_name("pipeline_run", run.pipeline_run_id)
         executions = self.store.get_executions_by_context(context.id) if context else []
         made = [e.id for e in executions if "artifact_uri" not in e.custom_properties]  # Importers
         events = self.store.get_events_by_execution_ids(made) if made else []
         ids = [event.artifact_id for event in events if event.type == Event.OUTPUT]
-        outputs = {}
+        outputs, root = {}, pipeline_root(self.workspace, run.name)
         for artifact in self.store.get_artifacts_by_id(ids):
             # Addressed from the workspace, which may have been moved or copied since.
             component, key, execution = PurePosixPath(artifact.uri).parts[-3:]
             outputs[f"{component}/{key}"] = Output(
-                path=self.workspace.pipeline_root / run.name / component / key / execution,
+                path=root / component / key / execution,
+                discarded=artifact.state == Artifact.DELETED,
                 texts={k: v.string_value for k, v in artifact.custom_properties.items()},
             )
         return outputs
 
-    def artifact(self, run: Run, key: str) -> Path | None:
+    def artifact(self, run: Run, key: str) -> Location | None:
         """The folder of one of the run's outputs, if it was made and is still kept."""
         output = self.outputs(run).get(key)
-        return output.path if output and output.path.is_dir() else None
+        return output.path if output and output.is_kept() else None
+
+    def mark_discarded(self, folder: Location) -> None:
+        """From then on TFX's cache passes over the artifact, whatever is left of its files."""
+        artifacts = self.store.get_artifacts_by_uri(str(folder))
+        for artifact in artifacts:
+            artifact.state = artifact.DELETED
+        self.store.put_artifacts(artifacts)
 
     def _all(self, kind: type[Record]) -> list[Record]:
         executions = sorted(self.store.get_executions_by_type(_type_name(kind)), key=lambda e: e.id)
@@ -100,10 +111,15 @@ class History:
         self.store.put_executions([execution])
 
 
-class Output(BaseModel):
-    path: Path
+@dataclass(frozen=True)
+class Output:
+    path: Location
+    discarded: bool
     texts: dict[str, str]
     """The artifact's string properties."""
+
+    def is_kept(self) -> bool:
+        return not self.discarded and self.path.is_dir()
 
 
 def _type_name(kind: type[BaseModel]) -> str:

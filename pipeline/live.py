@@ -8,6 +8,7 @@ from reviewflow.components.pusher.release import Release
 from reviewflow.model_card import ModelCard
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.records import Run
+from reviewflow.storage import Location
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Version:
     release: Release | None
     """None, like what follows, if it was put there by hand or its record is gone."""
     run: Run | None
-    evaluation: Path | None
+    evaluation: Location | None
 
     @property
     def verdict(self) -> Verdict | None:

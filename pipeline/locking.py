@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from reviewflow.components.pusher.release import Release
 from reviewflow.errors import ReviewflowError, WorkspaceBusyError
+from reviewflow.pipeline.artifacts import require_ours
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.records import Run
 from reviewflow.workspace import Workspace
@@ -31,6 +32,8 @@ def exclusive(workspace: Workspace) -> Iterator[History]:
         ) from None
     try:
         history = History(workspace)
+        if workspace.artifacts_url:
+            require_ours(workspace, {run.pipeline_run_id for run in history.runs()})
         for name in workspace.model_names():
             history.save_releases(name)
         for run in history.runs():

@@ -11,6 +11,7 @@ from reviewflow.pipeline.records import Acceptance
 from reviewflow.pipeline.report.writing import refresh_index
 from reviewflow.pipeline.retention import prune
 from reviewflow.pipeline.settings import Settings
+from reviewflow.storage import on_disk
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 
@@ -52,14 +53,14 @@ def promote(run: int, *, workspace: StrPath = DEFAULT_WORKSPACE) -> Release:
             raise InputError(f"Run {run} has no judged model. {' '.join(record.reasons)}")
         if fault := outputs["InfraValidator/blessing"].texts.get("fault"):
             raise InputError(f"The model of run {run} can't go live. {fault}")
-        export = outputs["Trainer/model"].path / "Format-Serving"
-        if not export.is_dir():
+        if not outputs["Trainer/model"].is_kept():
             raise InputError(f"The model of run {run} is no longer kept. Run it again.")
         number = history.workspace.live_version(record.name)
         live = Release.read(history.workspace.export(record.name)) if number else None
         if live and live.pipeline_run == record.pipeline_run_id:
             raise InputError(f"The model of run {run} is already live, as version {number}.")
-        return _release(history, export, new_release(history, record, "promote", number))
+        with on_disk(outputs["Trainer/model"].path / "Format-Serving") as export:
+            return _release(history, export, new_release(history, record, "promote", number))
 
 
 def accept(

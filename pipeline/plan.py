@@ -1,17 +1,21 @@
 """Everything that the TFX graph of one run is built from."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from reviewflow.components.evaluator.settings import GateContext
 from reviewflow.components.example_gen.assignment import ExampleSources, StagedSpan
 from reviewflow.components.pusher.release import Release
-from reviewflow.pipeline.fingerprints import digest_of, named_files
+from reviewflow.digests import digest_of
+from reviewflow.pipeline.artifacts import pipeline_root, shared
+from reviewflow.pipeline.fingerprints import named_files
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.live import Version, load_version, new_release
 from reviewflow.pipeline.preflight import example_sources, staged_span
 from reviewflow.pipeline.records import Run, Span
 from reviewflow.pipeline.settings import Settings
+from reviewflow.storage import Location
 from reviewflow.workspace import Workspace
 
 
@@ -29,9 +33,9 @@ class Plan:
     tuning: bool
     drift: tuple[list[StagedSpan], list[StagedSpan]] | None
     """Earlier and newer spans."""
-    live_export: Path | None
-    live_evaluation: Path | None
-    base_model: Path | None
+    live_export: Location | None
+    live_evaluation: Location | None
+    base_model: Location | None
     gate_context: GateContext
     release: Release | None
     """None to hold the model back."""
@@ -41,21 +45,22 @@ def plan_for(history: History, run: Run) -> Plan:
     """The plan of a run that has begun."""
     workspace, settings = history.workspace, Settings.model_validate(run.settings)
     live = load_version(history, run.name, run.live_version)
+    for_workers = partial(shared, workspace)
     base_model = None
     if settings.training.warm_start and live and live.run:
         base_model = history.artifact(live.run, "Trainer/model")
     return Plan(
         settings=settings,
         code_version=digest_of(run.code_version, *named_files(settings.model)),
-        pipeline_root=str(workspace.pipeline_root / run.name),
+        pipeline_root=str(pipeline_root(workspace, run.name)),
         destination=workspace.serving / run.name,
-        sources=example_sources(workspace, run, settings),
+        sources=example_sources(workspace, run, settings, for_workers),
         span=len(run.spans_that_are("used") + run.spans_that_are("outside_window")),
         classes=run.classes,
         positive_label=run.positive_label,
         tuning=run.tuning,
         drift=_drift_sides(workspace, run, live),
-        live_export=live.export if live else None,
+        live_export=for_workers(live.export) if live else None,
         live_evaluation=live.evaluation if live else None,
         base_model=base_model,
         gate_context=_gate_context(run, live, warm_start=base_model is not None),
@@ -74,8 +79,14 @@ def _drift_sides(
     used, seen = run.spans_that_are("used"), {span.digest for span in _live_spans(live)}
     newer = [span for span in used if span.digest not in seen] if seen else used[-1:]
     earlier = [span for span in used if span not in newer] or _live_spans(live)
-    sides = [[staged_span(workspace, span) for span in spans] for spans in (earlier, newer)]
-    before, after = ([span for span in side if span.folder.is_dir()] for side in sides)
+    before, after = (
+        [
+            staged_span(workspace, span, partial(shared, workspace))
+            for span in side
+            if (workspace.spans / str(span.staged)).is_dir()
+        ]
+        for side in (earlier, newer)
+    )
     return (before, after) if before and after else None
 
 

@@ -1,6 +1,8 @@
 """Settles a run's classes and splits, and stops on data that can't train, before TFX loads."""
 
 from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
 
 from reviewflow.components.evaluator.rows import MIN_GATE_ROWS
 from reviewflow.components.example_gen.assignment import (
@@ -15,19 +17,25 @@ from reviewflow.errors import DataError, SettingsError
 from reviewflow.features import GATE, TRAIN, VALIDATION
 from reviewflow.pipeline.records import Run, Span
 from reviewflow.pipeline.settings import Settings
+from reviewflow.storage import Location
 from reviewflow.terminal import some_of
 from reviewflow.workspace import Workspace
 
+# Gives the place from which a folder of the workspace is to be read.
+Place = Callable[[Path], Location]
 
-def staged_span(workspace: Workspace, span: Span) -> StagedSpan:
-    return StagedSpan(name=span.name, folder=workspace.spans / str(span.staged))
+
+def staged_span(workspace: Workspace, span: Span, place: Place) -> StagedSpan:
+    return StagedSpan(name=span.name, folder=str(place(workspace.spans / str(span.staged))))
 
 
-def example_sources(workspace: Workspace, run: Run, settings: Settings) -> ExampleSources:
+def example_sources(
+    workspace: Workspace, run: Run, settings: Settings, place: Place = Path
+) -> ExampleSources:
     return ExampleSources(
-        spans=[staged_span(workspace, span) for span in run.spans_that_are("used")],
-        eval_span=staged_span(workspace, run.eval_span) if run.eval_span else None,
-        unlabelled=staged_span(workspace, run.unlabelled) if run.unlabelled else None,
+        spans=[staged_span(workspace, span, place) for span in run.spans_that_are("used")],
+        eval_span=staged_span(workspace, run.eval_span, place) if run.eval_span else None,
+        unlabelled=staged_span(workspace, run.unlabelled, place) if run.unlabelled else None,
         spellings=run.spellings,
         validation_share=settings.training.validation_share,
     )

@@ -7,10 +7,17 @@ from pydantic import BaseModel
 
 from reviewflow.components.evaluator.verdict import SCORES_FILE
 from reviewflow.features import SLICE_PREFIX, TEXT
+from reviewflow.pipeline.artifacts import artifacts_root, remove_stale_copies
 from reviewflow.pipeline.locking import exclusive
 from reviewflow.pipeline.report.writing import refresh_index
 from reviewflow.pipeline.results import log_path, report_path
-from reviewflow.pipeline.retention import artifact_folders, discard, staged_folders
+from reviewflow.pipeline.retention import (
+    artifact_folders,
+    discard,
+    discard_artifact,
+    staged_folders,
+)
+from reviewflow.storage import readable, size_of, write_file
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 # Models, and what holds no text. A model's vocabulary is words, not texts.
@@ -33,14 +40,14 @@ def purge(*, workspace: StrPath = DEFAULT_WORKSPACE) -> Purged:
         for name in {run.name for run in runs}:
             for folder in artifact_folders(history, name):
                 if (scores := folder / SCORES_FILE).is_file():
-                    rows = pd.read_parquet(scores)
+                    rows = pd.read_parquet(readable(scores))
                     rows = rows.drop(columns=rows.filter(regex=f"^{SLICE_PREFIX}").columns)
-                    rows.assign(**{TEXT: None}).to_parquet(folder / "draft", index=False)
-                    (folder / "draft").replace(scores)
+                    write_file(scores, rows.assign(**{TEXT: None}).to_parquet(index=False))
                 elif folder.exists() and folder.parent.parent.name not in _KEPT:
-                    discard(folder)
+                    discard_artifact(history, folder)
         for folder in staged_folders(history):
             discard(folder)
+        remove_stale_copies(opened)
         for run in runs:
             report_path(opened, run.id).unlink(missing_ok=True)
             log_path(opened, run.id).unlink(missing_ok=True)
@@ -50,4 +57,4 @@ def purge(*, workspace: StrPath = DEFAULT_WORKSPACE) -> Purged:
 
 
 def _size(workspace: Workspace) -> int:
-    return sum(path.stat().st_size for path in workspace.root.rglob("*") if path.is_file())
+    return sum(map(size_of, {workspace.root, artifacts_root(workspace)}))

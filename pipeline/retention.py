@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from reviewflow.components.pusher.release import STAGING, Release
+from reviewflow.pipeline.artifacts import pipeline_root, remove_stale_copies
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.records import Run
 from reviewflow.pipeline.results import log_path, report_path
 from reviewflow.pipeline.settings import RetentionSettings
+from reviewflow.storage import Location, children, remove_folder
 from reviewflow.workspace import versions_in
 
 # What the gate, a warm start and `promote` need of a version's run.
@@ -29,13 +31,23 @@ def prune(history: History, name: str, retention: RetentionSettings) -> None:
         outputs = history.outputs(run)
         keep |= {outputs[key].path for key in _NEEDED_BY_VERSIONS if key in outputs}
     for folder in set(artifact_folders(history, name)) - keep:
-        discard(folder)
+        discard_artifact(history, folder)
 
     for run in runs[: -retention.reports]:
         if run.id not in released:
             report_path(workspace, run.id).unlink(missing_ok=True)
             log_path(workspace, run.id).unlink(missing_ok=True)
     _prune_spans(history)
+    remove_stale_copies(workspace)
+
+
+def discard_artifact(history: History, folder: Location) -> None:
+    if isinstance(folder, Path):
+        discard(folder)
+    else:
+        # A bucket renames nothing in one step.
+        history.mark_discarded(folder)
+        remove_folder(folder)
 
 
 def discard(folder: Path) -> None:
@@ -47,14 +59,16 @@ def discard(folder: Path) -> None:
     shutil.rmtree(doomed, ignore_errors=True)
 
 
-def artifact_folders(history: History, name: str) -> list[Path]:
+def artifact_folders(history: History, name: str) -> list[Location]:
     """TFX's folders for outputs and scratch files, also those of a killed component."""
-    root = history.workspace.pipeline_root / name
     context = history.store.get_context_by_type_and_name("pipeline", name)
     executions = history.store.get_executions_by_context(context.id) if context else []
     ids = {str(execution.id) for execution in executions}
-    outputs = [path for path in root.glob("*/*/*/") if path.name.removesuffix(_DISCARDED) in ids]
-    return [*outputs, *root.glob("*/.system/"), *root.glob(f"*/.system{_DISCARDED}/")]
+    components = children(pipeline_root(history.workspace, name))
+    keys = [key for component in components for key in children(component)]
+    scratch = [key for key in keys if key.name.removesuffix(_DISCARDED) == ".system"]
+    outputs = [folder for key in keys if key not in scratch for folder in children(key)]
+    return [*(path for path in outputs if path.name.removesuffix(_DISCARDED) in ids), *scratch]
 
 
 def staged_folders(history: History) -> list[Path]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from reviewflow.components.trainer.settings import check_family
 from reviewflow.corpus.sources import resolve_sources
+from reviewflow.pipeline.artifacts import require_usable
 from reviewflow.pipeline.database import require_reachable
 from reviewflow.pipeline.locking import exclusive
 from reviewflow.pipeline.results import RunResult
@@ -41,10 +42,13 @@ def open_request(
         for given in (data, eval_data, unlabelled)
     )
     request = Request(files, settings, eval_files, unlabelled_files, **modes)
-    if settings.metadata.url and not Workspace(Path(workspace)).marker.is_file():
-        # A workspace keeps its database for good, so a mistyped one must not make it.
-        require_reachable(settings.metadata.url)
-    return Workspace.create(workspace, settings.metadata.url), request
+    if not Workspace(Path(workspace)).marker.is_file():
+        # A workspace keeps these for good, so a mistyped one must not make it.
+        if settings.metadata.url:
+            require_reachable(settings.metadata.url)
+        if settings.artifacts.url:
+            require_usable(settings.artifacts.url)
+    return Workspace.create(workspace, settings.metadata.url, settings.artifacts.url), request
 
 
 def run(

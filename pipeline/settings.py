@@ -1,6 +1,7 @@
 """The one schema of settings, and how presets, files and overrides add up to it."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.resources import files
@@ -12,7 +13,11 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 
 from reviewflow.components.evaluator.settings import GateSettings
-from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
+from reviewflow.components.trainer.settings import (
+    DistributeSettings,
+    ModelSettings,
+    TrainingSettings,
+)
 from reviewflow.components.tuner.settings import TuneSettings
 from reviewflow.corpus.settings import DataSettings, LabelSettings
 from reviewflow.errors import SettingsError
@@ -68,6 +73,24 @@ class MetadataSettings(Section):
         return url
 
 
+class ArtifactSettings(Section):
+    url: str | None = None
+    """Where TFX's artifacts go, chosen when a workspace is made: `gs://BUCKET/FOLDER`, or the
+    absolute path of a disk that all workers mount. Unset, in the workspace."""
+
+    @field_validator("url")
+    @classmethod
+    def _names_a_folder(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        url = url.removeprefix("file://").rstrip("/")
+        if set("*?[") & set(url):
+            raise ValueError("TensorFlow reads *, ? and [ in a path as a pattern.")
+        if not re.fullmatch(r"/.+|[a-z][a-z0-9]*://[^/@]+(/[^/]+)*", url):
+            raise ValueError("it must be like gs://BUCKET/FOLDER, or an absolute path.")
+        return url
+
+
 class BeamSettings(Section):
     options: list[str] = Field(default_factory=list)
     """Passed to every Beam pipeline, such as `--direct_num_workers=2`."""
@@ -89,7 +112,9 @@ class Settings(Section):
     gate: GateSettings = GateSettings()
     retention: RetentionSettings = RetentionSettings()
     metadata: MetadataSettings = MetadataSettings()
+    artifacts: ArtifactSettings = ArtifactSettings()
     beam: BeamSettings = BeamSettings()
+    distribute: DistributeSettings = DistributeSettings()
 
 
 def preset_names() -> list[str]:

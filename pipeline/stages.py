@@ -14,8 +14,11 @@ from typing import Any
 from reviewflow import progress
 from reviewflow.components.drift import DriftReport
 from reviewflow.components.evaluator.verdict import Verdict
+from reviewflow.components.gpu import share_gpu_memory
+from reviewflow.digests import code_version, digest_of
 from reviewflow.errors import ReviewflowError
-from reviewflow.pipeline.fingerprints import code_version, digest_of, settings_digest
+from reviewflow.pipeline.artifacts import claim
+from reviewflow.pipeline.fingerprints import settings_digest
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.intake.admission import Intake
 from reviewflow.pipeline.interrupts import honouring_ctrl_c
@@ -99,6 +102,7 @@ def begin(history: History, request: Request) -> Run | RunResult:
             history.save_run(abandoned(old, history.releases(old.name)))
     run.seconds["Read"] = round(time.perf_counter() - started, 3)
     history.save_run(run)
+    claim(history.workspace, run.name, run.pipeline_run_id)
     progress.report("Read", _describe(run), finished=True)
     return run
 
@@ -132,6 +136,7 @@ def execute(
 
 def load(history: History, run: Run) -> Any:
     """Import TFX and compile the run's pipeline."""
+    share_gpu_memory()
     with step(history, run, "Imports"):
         with _sparing_the_collector():
             from reviewflow.pipeline.runners import compile_run

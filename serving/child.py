@@ -4,20 +4,14 @@ import json
 import logging
 import os
 import sys
-import threading
 from pathlib import Path
 
 from reviewflow.errors import ReviewflowError
+from reviewflow.lifeline import end_with_parent
 from reviewflow.serving.server.app import run_server
 from reviewflow.serving.server.model_config import ModelConfig
 from reviewflow.serving.server.sources import Source
 from reviewflow.serving.settings import ANY_PORT, ServerSettings
-
-
-def _end_with_parent() -> None:
-    # The pipe closes when the parent ends, even by SIGKILL.
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
 
 
 def _report(**fields: str) -> None:
@@ -25,7 +19,7 @@ def _report(**fields: str) -> None:
 
 
 def main(base_path: str, name: str) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s server: %(message)s")
     source = Source(lambda: [ModelConfig(name, Path(base_path).absolute())], patient=False)
     settings = ServerSettings(port=ANY_PORT, drain_seconds=1)

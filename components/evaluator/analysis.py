@@ -27,6 +27,7 @@ from reviewflow.components.examples import read_batches, write_batch
 from reviewflow.components.statistics.statistics_gen import as_features
 from reviewflow.features import LABEL, LENGTH, PROBABILITIES, SCORE, TEXT
 from reviewflow.serving.classifier import Classifier
+from reviewflow.storage import Location, on_disk
 
 CANDIDATE, BASELINE = "candidate", "baseline"
 # Columns that hold each row's slice, for TFMA alone.
@@ -39,11 +40,14 @@ _WEIGHT = "weight"
 class Score(beam.DoFn):
     """Adds each model's answers to a file of rows, through the export that will be served."""
 
-    def __init__(self, candidate: Path, live: Path | None, folder: str) -> None:
+    def __init__(self, candidate: Location, live: Location | None, folder: str) -> None:
         self._exports, self._folder = (candidate, live), folder
 
     def setup(self) -> None:
-        self._models = [Classifier(export) for export in self._exports if export]
+        self._models = []
+        for export in filter(None, self._exports):
+            with on_disk(export) as local:
+                self._models.append(Classifier(local))
 
     def teardown(self) -> None:
         for model in self._models:

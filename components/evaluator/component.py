@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Sequence
-from pathlib import Path
 from typing import ClassVar
 
 import apache_beam as beam
@@ -34,6 +33,7 @@ from reviewflow.components.examples import parquet_files, read_batches, split_fi
 from reviewflow.components.statistics.example_validator import blocking_anomalies
 from reviewflow.features import GATE, KEY, LABEL, TRAIN, VALIDATION
 from reviewflow.model_card import ModelCard
+from reviewflow.storage import Location, locate, write_file
 
 
 def _frame(files: Sequence[str], columns: Sequence[str] | None = None) -> pd.DataFrame:
@@ -45,25 +45,25 @@ class Executor(BeamExecutor):
         gate = GateSettings.model_validate_json(properties["gate"])
         context = GateContext.model_validate_json(properties["context"])
         examples, model = only(inputs, "examples"), only(inputs, "model")
-        evaluation = Path(only(outputs, "evaluation").uri)
+        evaluation = locate(only(outputs, "evaluation").uri)
         anomalies = optional(inputs, "anomalies")
         faults = blocking_anomalies(anomalies) if anomalies else []
 
         live_model, kept = optional(inputs, "baseline_model"), optional(inputs, "baseline_record")
-        record = LiveRecord.read(Path(kept.uri)) if kept else None
+        record = LiveRecord.read(locate(kept.uri)) if kept else None
         live, baseline = None, None
         if live_model and (card := ModelCard.read(export_of(live_model))):
             live = export_of(live_model)
             baseline = Baseline(
                 classes=set(record.trained[LABEL].dropna()) if record else card.classes,
-                verdict=Verdict.read(Path(kept.uri)) if kept else None,
+                verdict=Verdict.read(locate(kept.uri)) if kept else None,
                 shortfall=context.shortfall,
                 vouched=context.vouched,
             )
         elif live_model:
             faults.append("reviewflow did not make the live model, so the two can't be compared.")
 
-        fitted = split_files(examples, TRAIN) + split_files(examples, VALIDATION)
+        fitted = split_files(examples.uri, TRAIN) + split_files(examples.uri, VALIDATION)
         trained = _frame(fitted, [KEY, LABEL]).drop_duplicates()
         learned = set(trained[LABEL])
         if record and context.warm_start:
@@ -72,7 +72,7 @@ class Executor(BeamExecutor):
             trained = pd.concat([trained, inherited.assign(**{LABEL: None})])
 
         rows = gate_rows(
-            _frame(split_files(examples, GATE)), trained, record, context.changed_spans
+            _frame(split_files(examples.uri, GATE)), trained, record, context.changed_spans
         )
         rows = self._score(rows, export_of(model), live, evaluation)
         verdict = judge(
@@ -84,13 +84,13 @@ class Executor(BeamExecutor):
             baseline=baseline,
             live=analysis.read_scores(str(evaluation), analysis.BASELINE) if live else None,
         )
-        rows.to_parquet(evaluation / SCORES_FILE, index=False)
-        trained.to_parquet(evaluation / TRAINED_FILE, index=False)
-        (evaluation / VERDICT_FILE).write_text(verdict.model_dump_json(), encoding="utf-8")
+        write_file(evaluation / SCORES_FILE, rows.to_parquet(index=False))
+        write_file(evaluation / TRAINED_FILE, trained.to_parquet(index=False))
+        write_file(evaluation / VERDICT_FILE, verdict.model_dump_json().encode())
         record_blessing(only(outputs, "blessing"), model, verdict.blessed)
 
     def _score(
-        self, rows: pd.DataFrame, candidate: Path, live: Path | None, evaluation: Path
+        self, rows: pd.DataFrame, candidate: Location, live: Location | None, evaluation: Location
     ) -> pd.DataFrame:
         """`rows` with each model's answers. TFMA writes its metrics to `evaluation`."""
         unscored, scored = (posixpath.join(self._get_tmp_dir(), name) for name in ("in", "out"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
@@ -14,6 +13,7 @@ from reviewflow.components.evaluator.verdict import (
     TRAINED_FILE,
 )
 from reviewflow.features import KEY, LABEL, LENGTH, SLICE_PREFIX, SPAN, TEXT
+from reviewflow.storage import Location, readable
 
 # With fewer, not even a perfect score is beyond luck.
 MIN_GATE_ROWS = 7
@@ -29,9 +29,11 @@ class LiveRecord:
     trained: pd.DataFrame
 
     @classmethod
-    def read(cls, evaluation: Path) -> "LiveRecord":
-        scores = pd.read_parquet(evaluation / SCORES_FILE)
-        return cls(scores[scores[CURRENT]], pd.read_parquet(evaluation / TRAINED_FILE))
+    def read(cls, evaluation: Location) -> "LiveRecord":
+        scores, trained = (
+            pd.read_parquet(readable(evaluation / name)) for name in (SCORES_FILE, TRAINED_FILE)
+        )
+        return cls(scores[scores[CURRENT]], trained)
 
 
 def gate_rows(

@@ -1,8 +1,8 @@
 """What the Evaluator leaves in its `evaluation` artifact, readable without TensorFlow."""
 
-from pathlib import Path
-
 from pydantic import BaseModel
+
+from reviewflow.storage import Location
 
 VERDICT_FILE = "verdict.json"
 # A row for each text that was judged: the Examples' columns, and those named below.
@@ -76,5 +76,5 @@ class Verdict(BaseModel):
         return [check.reason for check in self.checks if check.passed == self.blessed]
 
     @classmethod
-    def read(cls, evaluation: Path) -> "Verdict":
+    def read(cls, evaluation: Location) -> "Verdict":
         return cls.model_validate_json((evaluation / VERDICT_FILE).read_bytes())

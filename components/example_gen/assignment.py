@@ -4,21 +4,24 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
+from pydantic import BeforeValidator
 
 from reviewflow.components.example_gen.staging import SPLIT_KEY, read_staged, staged_files
 from reviewflow.corpus.splits import GATE_SHARE, split_positions
 from reviewflow.features import EMPTY, KEY, LABEL
 from reviewflow.section import Section
+from reviewflow.storage import Location
 
 
 class StagedSpan(Section):
     name: str
-    folder: Path
+    folder: Annotated[str, BeforeValidator(str)]
+    """A path or a URL."""
 
 
 class ExampleSources(Section):
@@ -43,7 +46,8 @@ class Split(IntEnum):
 
 @dataclass(frozen=True)
 class Assignment:
-    files: list[tuple[StagedSpan, Path]]
+    files: list[tuple[StagedSpan, Location, int]]
+    """Each with its number of rows."""
     splits: np.ndarray
     """A Split for each row of `files`, in order."""
     labels: np.ndarray
@@ -58,12 +62,11 @@ class Assignment:
         found = np.bincount(self.labels[np.isin(self.splits, splits)])
         return Counter({self.classes[i]: int(rows) for i, rows in enumerate(found) if rows})
 
-    def by_file(self) -> Iterator[tuple[StagedSpan, Path, np.ndarray]]:
+    def by_file(self) -> Iterator[tuple[StagedSpan, Location, np.ndarray]]:
         start = 0
-        for span, path in self.files:
-            end = start + pq.read_metadata(path).num_rows
-            yield span, path, self.splits[start:end]
-            start = end
+        for span, path, rows in self.files:
+            yield span, path, self.splits[start : start + rows]
+            start += rows
 
 
 def assign_splits(sources: ExampleSources) -> Assignment:
@@ -72,10 +75,12 @@ def assign_splits(sources: ExampleSources) -> Assignment:
     A text is in one split only. The gate holds each pair of text and label once.
     """
     spans = [*sources.spans, *filter(None, [sources.eval_span, sources.unlabelled])]
-    files = [(span, path) for span in spans for path in staged_files(span.folder)]
-    rows = read_staged((path for _, path in files), [KEY, SPLIT_KEY, LABEL, EMPTY])
+    found = [(age, path) for age, span in enumerate(spans) for path in staged_files(span.folder)]
+    tables = [read_staged(path, [KEY, SPLIT_KEY, LABEL, EMPTY]) for _, path in found]
+    files = [(spans[age], path, len(t)) for (age, path), t in zip(found, tables, strict=True)]
+    rows = pa.concat_tables(tables)
     keys = rows[KEY].to_numpy()
-    age = np.repeat(np.arange(len(spans)), [_row_count(span) for span in spans])
+    age = np.repeat([age for age, _ in found], [len(table) for table in tables])
     classes, labels = _class_indices(rows[LABEL], sources.spellings)
 
     positions = split_positions(rows[SPLIT_KEY].to_numpy())
@@ -110,10 +115,6 @@ def assign_splits(sources: ExampleSources) -> Assignment:
     _, first = np.unique(np.stack([keys[gate], labels[gate]]), axis=1, return_index=True)
     splits[np.delete(gate, first)] = Split.NONE
     return Assignment(files, splits, labels, classes, int(superseded.sum()), int(seen.sum()))
-
-
-def _row_count(span: StagedSpan) -> int:
-    return sum(pq.read_metadata(path).num_rows for path in staged_files(span.folder))
 
 
 def _class_indices(

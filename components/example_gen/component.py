@@ -39,7 +39,7 @@ class Executor(BeamExecutor):
         mark_as_parquet(examples, list(names.values()))
         examples.span = properties["span"]
 
-        folders = {int(split): split_folder(examples, name) for split, name in names.items()}
+        folders = {int(split): split_folder(examples.uri, name) for split, name in names.items()}
         work = [
             (number, span.name, str(path), splits)
             for number, (span, path, splits) in enumerate(assignment.by_file())

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from reviewflow.corpus.reader import Corpus
 from reviewflow.corpus.splits import text_keys
 from reviewflow.features import EMPTY, KEY, LABEL, LENGTH, SLICE_PREFIX, TEXT
+from reviewflow.storage import Location, children, locate, readable
 from reviewflow.workspace import SPAN_SUMMARY_FILE
 
 SPLIT_KEY = "split_key"
@@ -44,22 +45,21 @@ def staging(
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def staged_files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.parquet"))
+def staged_files(folder: str | Path) -> list[Location]:
+    return [file for file in children(locate(folder)) if file.name.endswith(".parquet")]
 
 
-def read_staged(files: Iterable[Path], columns: Sequence[str]) -> pa.Table:
-    return pa.concat_tables(pq.ParquetFile(path).read(columns) for path in files)
+def read_staged(file: Location, columns: Sequence[str]) -> pa.Table:
+    return pq.ParquetFile(readable(file)).read(columns)
 
 
-def sample_staged(folders: Iterable[Path], columns: Sequence[str], rows: int) -> pa.Table:
+def sample_staged(folders: Iterable[str | Path], columns: Sequence[str], rows: int) -> pa.Table:
     """About `rows` rows, taken evenly from all the files."""
-    files = [pq.ParquetFile(path) for folder in folders for path in staged_files(folder)]
-    share = rows / sum(file.metadata.num_rows for file in files)
+    files = [file for folder in folders for file in staged_files(folder)]
+    share = rows / sum(pq.read_metadata(readable(file)).num_rows for file in files)
     random = np.random.default_rng(0)
-    return pa.concat_tables(
-        file.read(columns).filter(random.random(file.metadata.num_rows) < share) for file in files
-    )
+    tables = (read_staged(file, columns) for file in files)
+    return pa.concat_tables(table.filter(random.random(len(table)) < share) for table in tables)
 
 
 def _in_file_sizes(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

@@ -13,6 +13,7 @@ from reviewflow.components.base import Artifacts, Properties, export_of, only, w
 from reviewflow.components.blessing import blesses
 from reviewflow.components.pusher.release import Release, publish
 from reviewflow.errors import ReviewflowError
+from reviewflow.storage import on_disk
 from reviewflow.workspace import versions_in
 
 
@@ -34,7 +35,8 @@ class Executor(BaseExecutor):
                     "Run again to compare it with that version."
                 )
         else:
-            published = publish(export_of(model), base, release)
+            with on_disk(export_of(model)) as export:
+                published = publish(export, base, release)
         pushed.set_int_custom_property("pushed", 1)
         pushed.set_string_custom_property("pushed_version", str(published.version))
         pushed.set_string_custom_property("pushed_destination", str(base / str(published.version)))

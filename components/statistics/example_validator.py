@@ -61,11 +61,11 @@ class Executor(BaseExecutor):
         blessed, blocking = {}, []
         for split in split_names(statistics):
             found = tfdv.load_stats_binary(
-                posixpath.join(split_folder(statistics, split), STATISTICS_FILE)
+                posixpath.join(split_folder(statistics.uri, split), STATISTICS_FILE)
             )
             schema = _expectations(declared, split, properties["max_empty_share"])
             anomalies = tfdv.validate_statistics(found, schema)
-            path = posixpath.join(split_folder(output, split), ANOMALIES_FILE)
+            path = posixpath.join(split_folder(output.uri, split), ANOMALIES_FILE)
             io_utils.write_bytes_file(path, anomalies.SerializeToString())
             blessed[split] = int(not anomalies.anomaly_info)
             blocking += [

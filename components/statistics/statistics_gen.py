@@ -1,6 +1,5 @@
 """StatisticsGen: TFDV's statistics of label, length and empty texts. Raw text is not read."""
 
-import posixpath
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -8,7 +7,6 @@ import apache_beam as beam
 import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow_data_validation as tfdv
-from apache_beam.io.filesystems import FileSystems
 from tensorflow_data_validation.statistics import stats_impl
 from tensorflow_metadata.proto.v0.statistics_pb2 import DatasetFeatureStatisticsList
 from tfx.dsl.components.base.base_beam_component import BaseBeamComponent
@@ -20,6 +18,7 @@ from tfx_bsl.arrow.array_util import ToSingletonListArray
 from reviewflow.components.base import Artifacts, BeamExecutor, Properties, only, with_outputs
 from reviewflow.components.examples import read_batches, split_files, split_folder, split_names
 from reviewflow.features import EMPTY, LABEL, LENGTH, UNLABELLED
+from reviewflow.storage import locate, write_file
 
 STATISTICS_FILE = "FeatureStats.pb"
 OPTIONS = tfdv.StatsOptions(num_rank_histogram_buckets=100_000)
@@ -64,8 +63,7 @@ class _Statistics(beam.CombineFn):
 
 
 def _write(folder: str, statistics: DatasetFeatureStatisticsList) -> None:
-    with FileSystems.create(posixpath.join(folder, STATISTICS_FILE)) as file:
-        file.write(statistics.SerializeToString())
+    write_file(locate(folder) / STATISTICS_FILE, statistics.SerializeToString())
 
 
 class Executor(BeamExecutor):
@@ -75,9 +73,9 @@ class Executor(BeamExecutor):
         statistics.split_names = artifact_utils.encode_split_names(splits)
         statistics.span = examples.span
         files = [
-            (split_folder(statistics, split), path)
+            (split_folder(statistics.uri, split), path)
             for split in splits
-            for path in split_files(examples, split)
+            for path in split_files(examples.uri, split)
         ]
         with self.beam_pipeline() as pipeline:
             _ = (

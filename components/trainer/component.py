@@ -8,20 +8,28 @@ from tfx.dsl.components.base import base_component, base_executor, executor_spec
 from tfx.types import Channel, ComponentSpec, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from tfx.types.system_executions import Train
-from tfx.utils import io_utils, path_utils
+from tfx.utils import io_utils
 
 from reviewflow import progress
-from reviewflow.components.base import Artifacts, Properties, only, optional, with_outputs
+from reviewflow.components.base import Artifacts, Properties, optional, uris_of, with_outputs
 from reviewflow.components.evaluator.settings import Metric
+from reviewflow.components.trainer.cluster.dispatch import dispatch
+from reviewflow.components.trainer.order import Order
 from reviewflow.components.trainer.plan import Plan
-from reviewflow.components.trainer.run import run_fn
-from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
+from reviewflow.components.trainer.replicas import Replicas
+from reviewflow.components.trainer.settings import (
+    DistributeSettings,
+    ModelSettings,
+    TrainingSettings,
+)
+from reviewflow.storage import locate
 from reviewflow.transform.settings import TextSettings
 
 
 class TrainerSpec(ComponentSpec):
     PARAMETERS: ClassVar = {
         "plan": ExecutionParameter(type=str),
+        "distribute": ExecutionParameter(type=str),
         "positive_label": ExecutionParameter(type=str, optional=True),
         "code_version": ExecutionParameter(type=str),
     }
@@ -45,13 +53,18 @@ class Executor(base_executor.BaseExecutor):
         if hyperparameters := optional(inputs, "hyperparameters"):
             best = io_utils.read_string_file(io_utils.get_only_uri_in_dir(hyperparameters.uri))
             tuned = json.loads(best)["values"]
-        run_fn(
-            plan.changed(tuned).job(inputs, functools.partial(progress.report, "Trainer")),
-            properties.get("positive_label"),
-            path_utils.serving_model_dir(only(outputs, "model").uri),
-            only(outputs, "model_run").uri,
-            tuned,
+        order = Order(
+            plan=plan.changed(tuned),
+            tuned=tuned,
+            positive_label=properties.get("positive_label"),
+            uris=uris_of(inputs | outputs),
         )
+        distribute = DistributeSettings.model_validate_json(properties["distribute"])
+        report = functools.partial(progress.report, "Trainer")
+        if distribute.workers:
+            dispatch(order, distribute.workers, locate(self._get_tmp_dir()), report)
+        else:
+            order.carry_out(Replicas.on_devices(distribute.devices), report)
 
 
 class Trainer(base_component.BaseComponent):
@@ -73,6 +86,7 @@ class Trainer(base_component.BaseComponent):
         code_version: str,
         base_model: Channel | None = None,
         hyperparameters: Channel | None = None,
+        distribute: DistributeSettings | None = None,
     ) -> None:
         plan = Plan(text=text, model=model, training=training, classes=classes, metric=metric)
         super().__init__(
@@ -83,6 +97,7 @@ class Trainer(base_component.BaseComponent):
                 base_model=base_model,
                 hyperparameters=hyperparameters,
                 plan=plan.model_dump_json(),
+                distribute=(distribute or DistributeSettings()).model_dump_json(),
                 positive_label=positive_label,
                 code_version=code_version,
             )

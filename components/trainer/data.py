@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from tfx.types import Artifact
 
 from reviewflow.components.examples import read_batches, split_files
 
@@ -31,7 +30,7 @@ class Ragged:
         return Ragged(self.values[places], lengths, starts)
 
 
-def read_feature(examples: Artifact, splits: list[str], name: str, dtype: type) -> Ragged:
+def read_feature(examples: str, splits: list[str], name: str, dtype: type) -> Ragged:
     """One feature of the splits' rows, in order. Each batch is narrowed to `dtype` as it is read.
 
     A dense feature of shape [n, d] comes as rows of d values.

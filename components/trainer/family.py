@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import tensorflow as tf
-from tfx.types import Artifact
 
 from reviewflow.components.trainer.history import History
+from reviewflow.components.trainer.replicas import Replicas
 from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
 from reviewflow.transform.preprocessing import Features
 from reviewflow.transform.settings import TextSettings
@@ -16,8 +16,8 @@ from reviewflow.transform.settings import TextSettings
 
 @dataclass(frozen=True)
 class Job:
-    examples: Artifact
-    """Transformed; read it with `data.read_feature`."""
+    examples: str
+    """The URI of the transformed rows; read them with `data.read_feature`."""
     transform_graph: str
     text: TextSettings
     model: ModelSettings
@@ -27,6 +27,7 @@ class Job:
     """What the gate will judge the model on."""
     report: Callable[[str, float], None]
     """Takes a few words on where training stands, and the fraction done."""
+    replicas: Replicas = field(default_factory=Replicas)
     base_model: str | None = None
     """The export to start from, if a warm start is wanted and there is one."""
     trial: bool = False

@@ -5,9 +5,9 @@ from typing import Any
 
 from tfx.utils import path_utils
 
-from reviewflow.components.base import Artifacts, only, optional
 from reviewflow.components.evaluator.settings import Metric
 from reviewflow.components.trainer.family import Job
+from reviewflow.components.trainer.replicas import Replicas
 from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
 from reviewflow.section import Section
 from reviewflow.transform.settings import TextSettings
@@ -29,14 +29,21 @@ class Plan(Section):
         return Plan.model_validate(plan)
 
     def job(
-        self, inputs: Artifacts, report: Callable[[str, float], None], *, trial: bool = False
+        self,
+        uris: Mapping[str, str],
+        report: Callable[[str, float], None],
+        replicas: Replicas,
+        *,
+        trial: bool = False,
     ) -> Job:
-        base = optional(inputs, "base_model") if self.training.warm_start else None
+        """`uris` are those of the input artifacts, by channel."""
+        base = uris.get("base_model") if self.training.warm_start else None
         return Job(
-            examples=only(inputs, "examples"),
-            transform_graph=only(inputs, "transform_graph").uri,
+            examples=uris["examples"],
+            transform_graph=uris["transform_graph"],
             report=report,
-            base_model=path_utils.serving_model_dir(base.uri) if base else None,
+            replicas=replicas,
+            base_model=path_utils.serving_model_dir(base) if base else None,
             trial=trial,
             **dict(self),
         )

@@ -1,4 +1,4 @@
-"""The one `run_fn`: fit a model of any family, then write the export and the training record."""
+"""Fits a model of any family, and writes the export and the training record."""
 
 import json
 from collections.abc import Callable
@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import keras
-from tfx.utils import io_utils
 
 from reviewflow.components.trainer.classic.fit import fit_classic
 from reviewflow.components.trainer.evidence.fit import fit_evidence
@@ -17,6 +16,7 @@ from reviewflow.components.trainer.history import write_projector_files
 from reviewflow.components.trainer.memory import reusing_memory
 from reviewflow.components.trainer.settings import check_family
 from reviewflow.components.tuner.trials import TUNED_FILE
+from reviewflow.storage import copy_folder, locate
 from reviewflow.transform.settings import Family
 
 FAMILIES: dict[Family, Callable[[Job], Fitted]] = {"classic": fit_classic, "evidence": fit_evidence}
@@ -29,15 +29,17 @@ def fit(job: Job) -> Fitted:
         return FAMILIES[job.model.family](job)
 
 
-def run_fn(
+def write_outputs(
     job: Job,
+    fitted: Fitted,
     positive_label: str | None,
+    tuned: dict[str, Any],
     serving_model_dir: str,
     model_run_dir: str,
-    tuned: dict[str, Any],
 ) -> None:
     """`tuned` holds those of the job's settings that the Tuner chose, by dotted key."""
-    fitted = fit(job)
+    if job.replicas.count > 1:
+        fitted.history.notes["replicas"] = job.replicas.count
     fitted.history.notes |= {f"tuned {key}": value for key, value in tuned.items()}
     job.report("exporting", 1.0)
     # Written locally and then copied, since artifacts may be on any file system.
@@ -47,5 +49,5 @@ def run_fn(
             Path(model, TUNED_FILE).write_text(json.dumps(tuned), encoding="utf-8")
         fitted.history.write(Path(record))
         write_projector_files(Path(record), fitted.words, fitted.word_vectors)
-        io_utils.copy_dir(model, serving_model_dir)
-        io_utils.copy_dir(record, model_run_dir)
+        copy_folder(Path(model), locate(serving_model_dir))
+        copy_folder(Path(record), locate(model_run_dir))

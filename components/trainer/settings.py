@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from reviewflow.components.trainer.cluster.messages import host_and_port
 from reviewflow.errors import SettingsError
 from reviewflow.section import Section
 from reviewflow.transform.settings import Family, FeatureSettings, TextSettings
@@ -95,6 +96,23 @@ class TrainingSettings(Section):
     """Train again, on the validation rows too, for as many epochs as were kept."""
     balance_classes: bool = False
     """Weigh rows so that each class counts equally in the loss."""
+
+
+class DistributeSettings(Section):
+    workers: list[str] = Field(default_factory=list)
+    """HOST:PORT of each `reviewflow worker`. They train together, each with all its GPUs if it
+    has any. Unset, the run's own process trains."""
+    devices: list[Annotated[str, Field(pattern=r"^[A-Z]+:\d+$")]] = Field(default_factory=list)
+    """Devices of the run's own machine that train together, such as `["GPU:0", "GPU:1"]`."""
+
+    @model_validator(mode="after")
+    def _names_places(self) -> "DistributeSettings":
+        if self.workers and self.devices:
+            raise ValueError("give workers or devices, not both.")
+        places = [*map(host_and_port, self.workers), *self.devices]
+        if len(set(places)) < len(places):
+            raise ValueError("a worker or device is named twice.")
+        return self
 
 
 _OF_EVIDENCE_ONLY = {"model.members", "model.self_training"}

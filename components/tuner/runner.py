@@ -10,11 +10,12 @@ import tensorflow as tf
 from pydantic import ValidationError
 
 from reviewflow import progress
-from reviewflow.components.base import Artifacts, only
+from reviewflow.components.base import Artifacts, only, uris_of
 from reviewflow.components.evaluator.metrics import metric_of
 from reviewflow.components.trainer.data import read_feature
 from reviewflow.components.trainer.family import Fitted
 from reviewflow.components.trainer.plan import Plan
+from reviewflow.components.trainer.replicas import Replicas
 from reviewflow.components.trainer.run import fit
 from reviewflow.components.tuner.trials import TRIALS, Trial
 from reviewflow.errors import DataError, SettingsError
@@ -34,7 +35,7 @@ class TrialRunner:
     ) -> None:
         self._plan, self._inputs, self._journal = plan, inputs, journal
         self._count, self._budget_seconds = count, budget_seconds
-        examples = only(inputs, "examples")
+        examples = only(inputs, "examples").uri
         self._labels = read_feature(examples, [VALIDATION], CLASS_INDEX, np.int64).values
         if not len(self._labels):
             raise DataError("There are no validation rows to tune on. Add more labelled rows.")
@@ -67,7 +68,9 @@ class TrialRunner:
         trial = Trial(values=values)
         keras.backend.clear_session()
         try:
-            job = self._plan.changed(values).job(self._inputs, report, trial=True)
+            job = self._plan.changed(values).job(
+                uris_of(self._inputs), report, Replicas(), trial=True
+            )
             trial.score, trial.loss = self._judge(fit(job))
         except ValidationError as error:
             trial.fault = error.errors()[0]["msg"].removeprefix("Value error, ")

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 from reviewflow import progress
 from reviewflow.corpus.summary import ReadSummary
+from reviewflow.digests import code_version, digest_of
 from reviewflow.errors import DataError
-from reviewflow.pipeline.fingerprints import code_version, digest_of, settings_digest
+from reviewflow.pipeline.fingerprints import settings_digest
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.intake.discovery import find_spans, is_unchanged, outright_span
 from reviewflow.pipeline.intake.settling import has_settled

@@ -24,7 +24,8 @@ class Screen:
 
     @cached_property
     def _known(self) -> pd.DataFrame:
-        record = LiveRecord.read(self._live.evaluation or Path())
+        assert self._live.evaluation
+        record = LiveRecord.read(self._live.evaluation)
         return pd.concat([record.trained, record.blessed_on[[KEY, LABEL]]])
 
     def objection(self, staged: Path, row_count: int) -> str | None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reviewflow.corpus.sources import files_read
-from reviewflow.pipeline.fingerprints import digest_of
+from reviewflow.digests import digest_of
 
 # The coarsest clock among common file systems.
 _CLOCK_TICK_SECONDS = 2.0

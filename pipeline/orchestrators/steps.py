@@ -4,15 +4,17 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from reviewflow.digests import code_version
 from reviewflow.errors import InputError
 from reviewflow.pipeline import stages
-from reviewflow.pipeline.fingerprints import code_version
+from reviewflow.pipeline.artifacts import pipeline_root
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.locking import abandoned, exclusive
 from reviewflow.pipeline.records import Run
 from reviewflow.pipeline.results import RunResult, result_of
-from reviewflow.pipeline.retention import discard
+from reviewflow.pipeline.retention import discard_artifact
 from reviewflow.pipeline.run_command import RunCommand
+from reviewflow.storage import children
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 # Those of `create_pipeline`, in an order in which they can run. Listing them needs no TFX.
@@ -126,6 +128,6 @@ def _discard_half_written(history: History, run: Run, name: str) -> None:
     context = history.store.get_context_by_type_and_name("pipeline_run", run.pipeline_run_id)
     for execution in history.store.get_executions_by_context(context.id) if context else []:
         if execution.last_known_state not in (execution.COMPLETE, execution.CACHED):
-            root = history.workspace.pipeline_root / run.name / name
-            for folder in list(root.glob(f"*/{execution.id}/")):
-                discard(folder)
+            for key in children(pipeline_root(history.workspace, run.name) / name):
+                if (folder := key / str(execution.id)).is_dir():
+                    discard_artifact(history, folder)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -23,6 +22,7 @@ from reviewflow.pipeline.report.confusion import Confusion, confusion
 from reviewflow.pipeline.report.curves import curves
 from reviewflow.pipeline.report.passages import MOST_CHARACTERS, Passage, Weights, passage
 from reviewflow.serving.classifier import Classifier
+from reviewflow.storage import Location, on_disk, readable
 
 _log = logging.getLogger(__name__)
 _COLUMNS = (LABEL, KEY, SPAN, CURRENT, FAIR, PREDICTED, SCORE, LIVE_PREDICTED, LIVE_SCORE)
@@ -56,9 +56,9 @@ class Answers:
 
 
 def read_answers(
-    evaluation: Path, export: Path | None, classes: list[str], positive: str | None
+    evaluation: Location, export: Location | None, classes: list[str], positive: str | None
 ) -> Answers:
-    with pq.ParquetFile(evaluation / SCORES_FILE) as scores:
+    with pq.ParquetFile(readable(evaluation / SCORES_FILE)) as scores:
         columns = [name for name in _COLUMNS if name in scores.schema_arrow.names]
         rows = scores.read(columns).to_pandas().reset_index(drop=True)
         rows = rows[rows[CURRENT]]
@@ -116,13 +116,13 @@ def _texts(scores: pq.ParquetFile, places: Collection[int]) -> dict[int, str]:
     return {at: text for at, text in texts.items() if text is not None}
 
 
-def _explain(export: Path | None, texts: dict[int, str]) -> dict[int, Weights]:
+def _explain(export: Location | None, texts: dict[int, str]) -> dict[int, Weights]:
     """A very long text goes without: its beginning alone might get another answer."""
     texts = {at: text for at, text in texts.items() if len(text) <= MOST_CHARACTERS}
     if not export or not texts:
         return {}
     try:
-        with Classifier(export) as model:
+        with on_disk(export) as local, Classifier(local) as model:
             return dict(zip(texts, model.explain(list(texts.values())), strict=True))
     except ReviewflowError:
         # A model that was refused because it can't be served still gets its report.

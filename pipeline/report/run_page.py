@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from reviewflow.components.drift import DriftReport
@@ -16,6 +15,7 @@ from reviewflow.pipeline.report.pages import write_page
 from reviewflow.pipeline.report.training import read_training
 from reviewflow.pipeline.results import report_path, set_aside_in
 from reviewflow.pipeline.settings import Settings
+from reviewflow.storage import Location
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Setting:
 
 def write_run_page(history: History, run: Run) -> None:
     workspace = history.workspace
-    kept = {key: out.path for key, out in history.outputs(run).items() if out.path.is_dir()}
+    kept = {key: out.path for key, out in history.outputs(run).items() if out.is_kept()}
     export = kept["Trainer/model"] / "Format-Serving" if "Trainer/model" in kept else None
     record, drift = kept.get("Trainer/model_run"), kept.get("DriftValidator/anomalies")
     evaluation = kept.get("Evaluator/evaluation")
@@ -44,12 +44,12 @@ def write_run_page(history: History, run: Run) -> None:
         training=read_training(record) if record else None,
         drift=DriftReport.read(drift) if drift else None,
         settings=_settings(run.settings, live.settings if live else {}),
-        artifacts={key: path.relative_to(workspace.root) for key, path in kept.items()},
+        artifacts={key: str(path).removeprefix(f"{workspace.root}/") for key, path in kept.items()},
         **(_judged(run, evaluation, export) if evaluation else {"verdict": None}),
     )
 
 
-def _judged(run: Run, evaluation: Path, export: Path | None) -> dict[str, Any]:
+def _judged(run: Run, evaluation: Location, export: Location | None) -> dict[str, Any]:
     # A run that trained nothing is spared these imports.
     from reviewflow.pipeline.report.answers import read_answers
 

@@ -3,11 +3,11 @@
 import json
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from reviewflow.pipeline.report.charts import Axis, Line, Plot, Tone
+from reviewflow.storage import Location
 
 Steps = list[dict[str, float | None]]
 
@@ -21,8 +21,8 @@ class Training:
     notes: dict[str, object]
 
 
-def read_training(model_run: Path) -> Training:
-    record = json.loads((model_run / "history.json").read_text(encoding="utf-8"))
+def read_training(model_run: Location) -> Training:
+    record = json.loads((model_run / "history.json").read_bytes())
     plots = [
         plot
         for measure in ("loss", "accuracy")

@@ -44,5 +44,5 @@ def prepare(folder, splits, **options):
     transformed = transform(folder, settings_of("default"), splits, **options)
     classes = len(transformed.classes)
     counts = GramCounts.read(saved_model_of(transformed.graph.uri), classes)
-    rows = Rows.read(transformed.examples, classes, spelling=counts.plan.spelling)
+    rows = Rows.read(transformed.examples.uri, classes, spelling=counts.plan.spelling)
     return Prepared(transformed, counts, GramIndex(counts.plan, counts.keys), rows)

@@ -1,6 +1,7 @@
 import tempfile
 from pathlib import Path
 
+import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -38,7 +39,9 @@ def assigned(*spans, eval_rows=None, group=None):
                 validation_share=0.1,
             )
         )
-        table = read_staged([path for _, path in found.files], ["text", "label"]).to_pydict()
+        table = pa.concat_tables(
+            read_staged(path, ["text", "label"]) for _, path, _ in found.files
+        ).to_pydict()
     rows = zip(table["text"], table["label"], map(Split, found.splits), strict=True)
     return [row for row in rows if row[2] != Split.NONE]
 

@@ -12,9 +12,11 @@ from tfx.types import Channel, standard_artifacts
 
 from reviewflow.components import examples as parquet
 from reviewflow.components import transform as transform_component
+from reviewflow.components.base import uris_of
 from reviewflow.components.trainer import component as trainer_component
 from reviewflow.components.trainer.data import read_feature
 from reviewflow.components.trainer.plan import Plan
+from reviewflow.components.trainer.replicas import Replicas
 from reviewflow.pipeline.settings import load_settings, with_overrides
 
 
@@ -56,7 +58,7 @@ def write_examples(folder, splits, rows_per_file=2000):
             texts, labels = zip(*rows[start : start + rows_per_file], strict=True)
             keys = [zlib.crc32(text.encode()) for text in texts]
             table = pa.table({"text": texts, "label": labels, "key": keys})
-            parquet.write_batch(table, parquet.split_folder(examples, split), f"{start:08}")
+            parquet.write_batch(table, parquet.split_folder(examples.uri, split), f"{start:08}")
     return examples
 
 
@@ -73,7 +75,8 @@ class Transformed:
     def tensors(self, split):
         """Ids and class indexes."""
         ids, labels = (
-            read_feature(self.examples, [split], name, np.int64) for name in ("ids", "class_index")
+            read_feature(self.examples.uri, [split], name, np.int64)
+            for name in ("ids", "class_index")
         )
         return tf.RaggedTensor.from_row_lengths(ids.values, ids.lengths), labels.values
 
@@ -83,7 +86,7 @@ class Transformed:
 
     def job(self, settings, base=None):
         inputs = self.inputs | {"base_model": [base.model] if base else []}
-        return self.plan(settings).job(inputs, lambda detail, fraction: None)
+        return self.plan(settings).job(uris_of(inputs), lambda detail, fraction: None, Replicas())
 
 
 def transform(folder, settings, splits, *, classes=None, rows_per_file=2000, beam_options=()):
@@ -124,11 +127,13 @@ def train(folder, settings, transformed, **inputs):
         artifact(standard_artifacts.Model, folder / "model"),
         artifact(standard_artifacts.ModelRun, folder / "run"),
     )
-    trainer_component.Executor().Do(
+    executor = trainer_component.Executor
+    executor(executor.Context(tmp_dir=str(folder), unique_id="scratch")).Do(
         transformed.inputs | inputs,
         {"model": [result.model], "model_run": [result.run]},
         {
             "plan": transformed.plan(settings).model_dump_json(),
+            "distribute": settings.distribute.model_dump_json(),
             "positive_label": settings.labels.positive,
         },
     )

@@ -24,7 +24,7 @@ SPLITS = {
 
 
 def rows_of(transformed, split):
-    batches = read_batches(split_files(transformed.examples, split))
+    batches = read_batches(split_files(transformed.examples.uri, split))
     return pa.Table.from_batches(batches).to_pydict()
 
 

@@ -60,14 +60,15 @@ class _Training:
         self._validation = self._all.part(slice(len(labels[0]), None))
 
         self.history = History()
-        self.network = starting_network(job, words, self.history.notes)
+        with job.replicas.scope():
+            self.network = starting_network(job, words, self.history.notes)
         self.refitting = settings.refit and not job.trial and len(self._validation) > 0
         self._first_weights = self.network.get_weights()
         self._class_weights = np.ones(len(job.classes))
         if settings.balance_classes:
             counts = np.bincount(self._train.labels, minlength=len(job.classes))
             self._class_weights = counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
-        self._learner = Learner(self.network, settings, self._class_weights)
+        self._learner = Learner(self.network, settings, self._class_weights, job.replicas)
 
         shrunk = max(len(self._train) // settings.min_batches, _SMALLEST_SHRUNK_BATCH)
         self._batch_size = min(settings.batch_size or _DEFAULT_BATCH_SIZE, shrunk)

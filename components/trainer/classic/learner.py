@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from reviewflow.components.trainer.classic.network import Network
 from reviewflow.components.trainer.data import Ragged
+from reviewflow.components.trainer.replicas import SHARE, Replicas
 from reviewflow.components.trainer.settings import TrainingSettings
 
 _IDS, _INTEGERS = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.int64)
@@ -19,15 +20,22 @@ _POOLED_BATCHES = 32
 
 class Learner:
     def __init__(
-        self, network: Network, training: TrainingSettings, class_weights: np.ndarray
+        self,
+        network: Network,
+        training: TrainingSettings,
+        class_weights: np.ndarray,
+        replicas: Replicas,
     ) -> None:
         self._network, self._class_weights = network, class_weights.astype(np.float32)
         rate = {"learning_rate": training.learning_rate} if training.learning_rate else {}
-        self._optimizer = keras.optimizers.get({"class_name": training.optimizer, "config": rate})
-        self._optimizer.build(network.trainable_variables)
+        self._replicas = replicas
+        with replicas.scope():
+            chosen = {"class_name": training.optimizer, "config": rate}
+            self._optimizer = keras.optimizers.get(chosen)
+            self._optimizer.build(network.trainable_variables)
         self._fresh_optimizer = [variable.numpy() for variable in self._optimizer.variables]
         self._random = np.random.default_rng(training.seed)
-        self._step = tf.function(self._descend, [_IDS, _INTEGERS, _INTEGERS], autograph=False)
+        self._step = replicas.compile(self._descend, [_IDS, _INTEGERS, _INTEGERS, SHARE])
         self._logits = tf.function(
             lambda ids, lengths: network.logits(_ragged(ids, lengths)),
             [_IDS, _INTEGERS],
@@ -38,9 +46,13 @@ class Learner:
         self, texts: Ragged, labels: np.ndarray, batch_size: int
     ) -> Iterator[tuple[float, float]]:
         """Take a step on each batch, in a new order. Yields the batch's loss and accuracy."""
-        for rows in self._batches(texts.lengths, batch_size):
-            batch = texts.take(rows)
-            loss, accuracy = self._step(batch.values, batch.lengths, labels[rows]).numpy()
+
+        def arguments(_: int, rows: np.ndarray, share: np.float32) -> tuple:
+            part = texts.take(rows)
+            return part.values, part.lengths, labels[rows], share
+
+        for batch in self._batches(texts.lengths, batch_size):
+            loss, accuracy = self._step([arguments(*part) for part in self._replicas.parts(batch)])
             yield float(loss), float(accuracy)
 
     def forget(self) -> None:
@@ -49,10 +61,13 @@ class Learner:
 
     def log_probabilities(self, texts: Ragged) -> np.ndarray:
         """[rows, classes]"""
-        logits = np.empty((len(texts), len(self._class_weights)), np.float32)
-        for rows in _chunks(np.argsort(texts.lengths, kind="stable"), _PREDICTION_ROWS):
+
+        def score(rows: np.ndarray) -> tf.Tensor:
             batch = texts.take(rows)
-            logits[rows] = self._logits(batch.values, batch.lengths)
+            return self._logits(batch.values, batch.lengths)
+
+        chunks = _chunks(np.argsort(texts.lengths, kind="stable"), _PREDICTION_ROWS)
+        logits = self._replicas.scored(score, chunks, len(self._class_weights))
         return tf.nn.log_softmax(logits).numpy()
 
     def _batches(self, lengths: np.ndarray, size: int) -> list[np.ndarray]:
@@ -67,17 +82,20 @@ class Learner:
         ]
         return [batches[number] for number in self._random.permutation(len(batches))]
 
-    def _descend(self, ids: tf.Tensor, lengths: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+    def _descend(
+        self, ids: tf.Tensor, lengths: tf.Tensor, labels: tf.Tensor, share: tf.Tensor
+    ) -> tf.Tensor:
         network = self._network
         with tf.GradientTape() as tape:
             logits = network.logits(_ragged(ids, lengths), training=True)
             losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
             weights = tf.gather(self._class_weights, labels)
-            loss = tf.reduce_mean(losses * weights) + network.penalty()
+            loss = share * (tf.reduce_mean(losses * weights) + network.penalty())
         gradients = tape.gradient(loss, network.trainable_variables)
+        # Keras adds up the replicas' gradients.
         self._optimizer.apply([tf.convert_to_tensor(gradient) for gradient in gradients])
         correct = tf.cast(tf.argmax(logits, axis=1) == labels, tf.float32)
-        return tf.stack([loss, tf.reduce_mean(correct)])
+        return tf.stack([loss, share * tf.reduce_mean(correct)])
 
 
 def _ragged(ids: tf.Tensor, lengths: tf.Tensor) -> tf.RaggedTensor:

@@ -45,7 +45,15 @@ def fit_evidence(job: Job) -> Fitted:
             job.report("word vectors", 0.0)
             networks = _networks(job, rows, words, index.order, sizes, history)
             learners = [
-                Learner(network, rows, index, evidence, sizes, seed=(job.training.seed, number))
+                Learner(
+                    network,
+                    rows,
+                    index,
+                    evidence,
+                    sizes,
+                    job.replicas,
+                    seed=(job.training.seed, number),
+                )
                 for number, network in enumerate(networks)
             ]
             ensemble = Ensemble(job, rows, learners, history)
@@ -85,10 +93,11 @@ def _networks(
 ) -> list[Network]:
     vectors = starting_vectors(job, rows, words, history.notes)
     shares = (rows.class_sizes(rows.train) + 1) / (len(rows.train) + rows.classes)
-    networks = [
-        Network(vectors, shares, order, sizes, bidirectional=job.model.bidirectional)
-        for _ in range(job.model.members)
-    ]
+    with job.replicas.scope():
+        networks = [
+            Network(vectors, shares, order, sizes, bidirectional=job.model.bidirectional)
+            for _ in range(job.model.members)
+        ]
     if job.base_model:
         history.notes["warm start"] = warm_start(networks, job.base_model, words)
     return networks

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from reviewflow.components.trainer.evidence.evidence import Evidence, TrainingEvidence
+from reviewflow.components.trainer.evidence.evidence import (
+    Evidence,
+    TrainingEvidence,
+    score_columns,
+)
 from reviewflow.components.trainer.evidence.lookup import GramIndex
 from reviewflow.components.trainer.evidence.network import Network, as_logits
 from reviewflow.components.trainer.evidence.pieces import Pieces
 from reviewflow.components.trainer.evidence.rows import Batch, Rows, batch_spec
 from reviewflow.components.trainer.evidence.sizes import Sizes
+from reviewflow.components.trainer.replicas import SHARE, Replicas
 from reviewflow.transform.keys import IDS
 
 _EVIDENCE_DROPOUT, _WORD_DROPOUT = 0.1, 0.3
@@ -29,11 +34,12 @@ class Learner:
         index: GramIndex,
         evidence: TrainingEvidence,
         sizes: Sizes,
+        replicas: Replicas,
         *,
         seed: tuple[int, ...],
     ) -> None:
         self.network, self._rows, self._index, self._evidence = network, rows, index, evidence
-        self._sizes = sizes
+        self._sizes, self._replicas = sizes, replicas
         self._random = np.random.default_rng(seed)
         is_word = np.arange(network.width) >= network.width - network.word_width
         rates = np.where(is_word, _WORD_DROPOUT, _EVIDENCE_DROPOUT)
@@ -41,13 +47,13 @@ class Learner:
         self._masks = tf.Variable(masks.astype(np.float32), trainable=False)
 
         self._weights = [v for v in network.variables.values() if v.trainable and v.shape[-1]]
-        self._moments = [[tf.Variable(tf.zeros_like(v)) for _ in "mv"] for v in self._weights]
-        self._steps = tf.Variable(0.0)
+        with replicas.scope():
+            self._moments = [[tf.Variable(tf.zeros(v.shape)) for _ in "mv"] for v in self._weights]
+        self._steps = 0
         batch, targets = batch_spec(rows.classes), tf.TensorSpec([None, rows.classes])
-        self._step = tf.function(
-            self._descend,
-            [batch, targets, tf.TensorSpec([]), tf.TensorSpec([2], tf.int64)],
-            autograph=False,
+        number, seed_spec = tf.TensorSpec([]), tf.TensorSpec([2], tf.int64)
+        self._step = replicas.compile(
+            self._descend, [batch, targets, SHARE, number, number, seed_spec]
         )
         self._scores = tf.function(
             lambda batch: network.scores(*self.read(batch)), [batch], autograph=False
@@ -60,28 +66,38 @@ class Learner:
 
         Yields each batch's loss and accuracy, and the share of the pass that is done.
         """
+
+        def wanted(places: np.ndarray) -> np.ndarray:
+            chosen = targets[places]
+            if chosen.ndim == 1:
+                chosen = chosen[:, None] == np.arange(self._rows.classes)
+            return chosen.astype(np.float32)
+
         batches = self._batches(self._rows.ids.lengths[rows])
         for step, places in enumerate(batches):
             done = (number + (step + 0.5) / len(batches)) / epochs
             rate = min(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE))
-            wanted = targets[places]
-            if wanted.ndim == 1:
-                wanted = wanted[:, None] == np.arange(self._rows.classes)
+            self._steps += 1
+            schedule = np.float32(rate * self._sizes.learning_rate), np.float32(self._steps)
+            seed = self._random.integers(2**62, size=2)
             loss, accuracy = self._step(
-                self._rows.batch(rows[places]),
-                wanted.astype(np.float32),
-                np.float32(rate * self._sizes.learning_rate),
-                self._random.integers(2**62, size=2),
-            ).numpy()
+                [
+                    (self._rows.batch(rows[own]), wanted(own), share, *schedule, seed + replica)
+                    for replica, own, share in self._replicas.parts(places)
+                ]
+            )
             yield float(loss), float(accuracy), (step + 1) / len(batches)
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """[rows, score columns], with each text's own counts taken out."""
         by_length = np.argsort(self._rows.ids.lengths[rows], kind="stable")
         tokens = _CELLS_SCORED_AT_ONCE // max(self._rows.classes, 64)
-        chunks = self._rows.chunks(rows[by_length], tokens) or [rows]
-        scores = np.concatenate([self._scores(self._rows.batch(chunk)) for chunk in chunks])
-        return scores[np.argsort(by_length)]
+        ends = np.cumsum([len(chunk) for chunk in self._rows.chunks(rows[by_length], tokens)])
+        return self._replicas.scored(
+            lambda places: self._scores(self._rows.batch(rows[places])),
+            np.split(by_length, ends.astype(int))[:-1],
+            score_columns(self._rows.classes),
+        )
 
     def read(self, batch: Batch) -> tuple[Pieces, Evidence, tf.Tensor]:
         """All that the network is given of a batch."""
@@ -101,21 +117,26 @@ class Learner:
         return [batches[number] for number in self._random.permutation(len(batches))]
 
     def _descend(
-        self, batch: Batch, targets: tf.Tensor, rate: tf.Tensor, seed: tf.Tensor
+        self,
+        batch: Batch,
+        targets: tf.Tensor,
+        share: tf.Tensor,
+        rate: tf.Tensor,
+        steps: tf.Tensor,
+        seed: tf.Tensor,
     ) -> tf.Tensor:
         with tf.GradientTape() as tape:
             pieces, evidence, inputs = self.read(batch)
             drawn = tf.random.stateless_uniform(tf.shape(pieces.ids), seed, 0, _MASKS, tf.int32)
             inputs *= tf.gather(self._masks, drawn)
             logits = as_logits(self.network.scores(pieces, evidence, inputs))
-            loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, logits))
-        self._apply(tape.gradient(loss, self._weights), rate)
+            loss = share * tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, logits))
+        self._apply(self._replicas.summed(tape.gradient(loss, self._weights)), rate, steps)
         correct = tf.argmax(logits, 1) == tf.argmax(targets, 1)
-        return tf.stack([loss, tf.reduce_mean(tf.cast(correct, tf.float32))])
+        return tf.stack([loss, share * tf.reduce_mean(tf.cast(correct, tf.float32))])
 
-    def _apply(self, gradients: list[tf.Tensor], rate: tf.Tensor) -> None:
+    def _apply(self, gradients: list[tf.Tensor], rate: tf.Tensor, steps: tf.Tensor) -> None:
         """Adam as one op a weight: Keras's takes a dozen, and longer to trace than to run."""
-        steps = self._steps.assign_add(1.0)
         for weight, gradient, (mean, square) in zip(
             self._weights, gradients, self._moments, strict=True
         ):
@@ -129,5 +150,5 @@ class Learner:
                 beta1=0.9,
                 beta2=0.99,
                 epsilon=1e-8,
-                grad=tf.convert_to_tensor(gradient),
+                grad=gradient,
             )

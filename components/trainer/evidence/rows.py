@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 import tensorflow as tf
-from tfx.types import Artifact
 
 from reviewflow.components.trainer.data import Ragged, read_feature
 from reviewflow.features import TOKENS, TRAIN, UNLABELLED, VALIDATION
@@ -57,7 +56,7 @@ class Rows:
     unlabelled: np.ndarray
 
     @classmethod
-    def read(cls, examples: Artifact, classes: int, *, spelling: bool) -> "Rows":
+    def read(cls, examples: str, classes: int, *, spelling: bool) -> "Rows":
         splits = [TRAIN, VALIDATION, UNLABELLED]
         by_split = [read_feature(examples, [s], CLASS_INDEX, np.int64).values for s in splits]
         labels = np.concatenate(by_split)

@@ -1,0 +1,1 @@
+"""Training on other machines: the Trainer hands an order to each `reviewflow worker`."""

@@ -1,0 +1,43 @@
+"""Hashes by which a change of data or code is noticed."""
+
+import hashlib
+from functools import cache
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+
+from reviewflow import __version__
+from reviewflow.errors import ReviewflowError
+
+_LAYERS = ("", ".cli", ".pipeline", ".components", ".transform", ".serving", ".corpus")
+_LIBRARIES = ("tensorflow", "keras", "tensorflow-transform", "tfx")
+
+
+def digest_of(*values: Any) -> str:
+    return hashlib.sha256(to_json(values)).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def code_version() -> str:
+    """The release, plus a hash of its source and of the libraries that shape a model."""
+    folders = [Path(import_module(f"reviewflow{layer}").__path__[0]) for layer in _LAYERS]
+    sources = sorted({path for folder in folders for path in folder.rglob("*.py")})
+    contents = sorted(map(file_digest, sources))
+    return f"{__version__}+{digest_of(contents, [version(name) for name in _LIBRARIES])[:12]}"
+
+
+def require_code_version(wanted: str) -> None:
+    """For a worker: other code would give other features or weights, and no error."""
+    if code_version() != wanted:
+        raise ReviewflowError(
+            f"A worker has reviewflow {code_version()}, and the run has {wanted}. Install the same "
+            f"reviewflow, {', '.join(_LIBRARIES)} on every machine."
+        )

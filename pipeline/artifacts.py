@@ -1,0 +1,99 @@
+"""Where a workspace keeps what workers on other machines read and write."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from reviewflow import storage
+from reviewflow.digests import digest_of
+from reviewflow.errors import InputError, ReviewflowError, SettingsError
+from reviewflow.storage import Location, children, locate
+from reviewflow.workspace import Workspace
+
+_COPIES = "copies"
+_WHOLE = ".whole"
+_LAST_RUN = "last-run"
+
+
+def artifacts_root(workspace: Workspace) -> Location:
+    return locate(workspace.artifacts_url or workspace.root)
+
+
+def pipeline_root(workspace: Workspace, name: str) -> Location:
+    return artifacts_root(workspace) / workspace.pipeline_root.name / name
+
+
+def require_usable(url: str) -> None:
+    """Check the `artifacts.url` of a workspace that is about to be made."""
+    root = locate(url)
+    if isinstance(root, storage.RemotePath):
+        _require_shared_scheme(url.partition("://")[0])
+    if taken := [child.name for child in children(root)]:
+        raise InputError(
+            f"{url} already holds {taken[0]}. Old artifacts get deleted, so artifacts.url must "
+            "name a new or empty folder."
+        )
+    try:
+        storage.write_file(root / _LAST_RUN, b"")
+        (root / _LAST_RUN).unlink()
+    except (OSError, ReviewflowError) as error:
+        raise InputError(f"Cannot write to artifacts.url, {url}. {error}") from None
+
+
+def _require_shared_scheme(scheme: str) -> None:
+    from apache_beam.io.filesystems import FileSystem
+
+    of_beam = {system.scheme() for system in FileSystem.get_all_subclasses()}
+    if scheme not in (shared := of_beam & set(storage.schemes())):
+        known = " or ".join(f"{name}://" for name in sorted(shared))
+        raise SettingsError(
+            f"TensorFlow and Beam don't both have {scheme}:// here. artifacts.url takes {known}, "
+            "or the path at which every machine mounts a shared disk."
+        )
+
+
+def require_ours(workspace: Workspace, pipeline_runs: Collection[str]) -> None:
+    """Two workspaces, or two copies of one, would overwrite and delete each other's artifacts."""
+    claim = artifacts_root(workspace) / _LAST_RUN
+    if claim.is_file() and claim.read_bytes().decode() not in pipeline_runs:
+        raise InputError(
+            f"Another workspace, or a copy of this one, has used {workspace.artifacts_url} since "
+            "this one did. Work in that workspace, or make a new one with another artifacts.url."
+        )
+
+
+def claim(workspace: Workspace, name: str, pipeline_run: str) -> None:
+    """Note that a recorded run is about to write artifacts."""
+    if workspace.artifacts_url:
+        storage.write_file(artifacts_root(workspace) / _LAST_RUN, pipeline_run.encode())
+        # `choose_model` knows a model by this folder until it has been pushed.
+        (workspace.pipeline_root / name).mkdir(parents=True, exist_ok=True)
+
+
+def shared(workspace: Workspace, folder: Path) -> Location:
+    """A span or a version, where workers can read it. Each is copied once."""
+    if not workspace.artifacts_url:
+        return folder
+    copy = _copies(workspace) / ".".join(folder.relative_to(workspace.root).parts)
+    # A version that was put there by hand may be replaced by hand.
+    stamp = digest_of([(p.name, p.stat().st_mtime_ns) for p in sorted(folder.rglob("*"))]).encode()
+    if not (copy / _WHOLE).exists() or (copy / _WHOLE).read_bytes() != stamp:
+        _remove_copy(copy)
+        storage.copy_folder(folder, copy)
+        storage.write_file(copy / _WHOLE, stamp)
+    return copy
+
+
+def remove_stale_copies(workspace: Workspace) -> None:
+    """Those that `shared` made of folders that have since been removed."""
+    for copy in children(_copies(workspace)) if workspace.artifacts_url else ():
+        if not workspace.root.joinpath(*copy.name.split(".")).is_dir():
+            _remove_copy(copy)
+
+
+def _remove_copy(copy: Location) -> None:
+    (copy / _WHOLE).unlink(missing_ok=True)
+    storage.remove_folder(copy)
+
+
+def _copies(workspace: Workspace) -> Location:
+    return artifacts_root(workspace) / _COPIES

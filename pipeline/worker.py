@@ -1,0 +1,32 @@
+"""Lends this machine to the Trainer of runs that name it in `distribute.workers`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from reviewflow.components.trainer.cluster.listener import take_calls
+from reviewflow.pipeline.artifacts import artifacts_root
+from reviewflow.pipeline.install import ensure_installed
+from reviewflow.storage import locate
+from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
+
+
+def worker(
+    address: str,
+    *,
+    artifacts: StrPath | None = None,
+    workspace: StrPath = DEFAULT_WORKSPACE,
+    on_ready: Callable[[str], None] = lambda artifacts: None,
+) -> NoReturn:
+    """Listen at HOST:PORT, and train when a run asks, until the process is stopped.
+
+    It works only for runs whose `artifacts.url` is `artifacts`, or else for those of `workspace`,
+    which need not exist yet. `on_ready` is told which, each time that it is free.
+    """
+    ensure_installed()
+    own = Workspace(Path(workspace).resolve())
+    if artifacts:
+        root = locate(str(artifacts).removeprefix("file://"))
+    else:
+        root = artifacts_root(own) if own.marker.is_file() else own.root
+    take_calls(address, root, lambda: on_ready(str(root)))

@@ -1,0 +1,51 @@
+"""Workspaces that released versions wrote still open, whole. Each archive is kept as it was made.
+
+format-1.tar.xz is from commit 8817102. With the default model and `SETTINGS`, weeks 1 and 2 of
+`stored_rows` were pushed, the second was rolled back, and week 3 was trained with `push=False`.
+"""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import reviewflow
+from tests.reviews import write_csv
+from tests.stored.rows import stored_rows
+
+SETTINGS = {"spans.settle_seconds": 0, "retention.runs": 1}
+TEXTS = ["The cast was warm.", "The pace was dull."]
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path / "workspace"
+
+
+def test_its_history_and_answers_are_as_they_were(stored):
+    status = reviewflow.status(workspace=stored)
+    assert [run.outcome for run in status.runs] == ["pushed", "pushed", "held"]
+    assert [(v.action, v.run) for v in status.versions] == [
+        ("push", 1),
+        ("push", 2),
+        ("rollback", 1),
+    ]
+    assert all(version.metrics.rows > 20 for version in status.versions)
+    answers = reviewflow.predict(TEXTS, workspace=stored).predictions
+    assert [answer.label for answer in answers] == ["good", "bad"]
+    assert [answer.score for answer in answers] == pytest.approx([0.997818, 0.996351], abs=1e-4)
+
+
+def test_its_held_model_goes_live_and_training_goes_on_from_it(stored, tmp_path):
+    assert reviewflow.promote(3, workspace=stored).version == 4
+    for week in range(1, 5):
+        write_csv(tmp_path / f"data/week-{week}.csv", stored_rows(week))
+    settings = reviewflow.load_settings(overrides=SETTINGS | {"training.warm_start": True})
+    result = reviewflow.run(tmp_path / "data", workspace=stored, settings=settings)
+    assert (result.outcome, result.version) == ("pushed", 5)
+    assert any("the live model was blessed on" in reason for reason in result.reasons)
+    # Said only after the old weights and vocabulary have been read, and their layers match.
+    assert "the live model shares too few words" in result.report.read_text("utf-8")
+    assert reviewflow.rollback(workspace=stored).run == 3
