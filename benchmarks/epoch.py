@@ -1,16 +1,11 @@
-"""An epoch of two presets, beside the same network and batch size in stock Keras.
+"""Times an epoch of a preset, or of the same network and batch size in stock Keras.
 
-    python -m benchmarks.epoch DATA    # DATA holds imdb/train.csv.gz and nsmc/ratings_train.txt
-
-Each side runs in a process of its own. Both are timed over the same number of batches, after a
-pass that traces and compiles, and the time is scaled to an epoch over the whole file.
+Both are timed over the same batches, after a pass that traces and compiles. The median of three
+such timings is scaled to an epoch over the whole file.
 """
 
-import argparse
-import multiprocessing
-import time
+import timeit
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +15,7 @@ from reviewflow.pipeline.settings import Settings, load_settings
 from reviewflow.quiet import chatter_to
 
 FILES = {"lstm": "imdb/train.csv.gz", "stacked-bilstm": "nsmc/ratings_train.txt"}
+_BATCHES = 64
 Pass = Callable[[], object]
 
 
@@ -60,20 +56,17 @@ def stock(settings: Settings, ids: list[np.ndarray], labels: np.ndarray) -> Pass
     return lambda: network.fit(padded, labels, training.batch_size, verbose=0)
 
 
-def epoch_seconds(side: Callable[..., Pass], preset: str, file: Path, batches: int) -> np.ndarray:
-    """Wall and CPU seconds."""
+def epoch_seconds(side: Callable[..., Pass], preset: str, file: Path) -> float:
     settings = load_settings(preset=preset)
     corpus = read_corpus([str(file)], settings.data, settings.labels)
     rows = [row for batch in corpus.batches() for row in batch.to_pylist()]
-    count = min(len(rows), batches * (settings.training.batch_size or 32))
+    count = min(len(rows), _BATCHES * (settings.training.batch_size or 32))
     sample = [rows[row] for row in np.random.default_rng(0).permutation(len(rows))[:count]]
     with chatter_to(None):
         ids = _ids([row["text"] for row in sample], settings)
         one_pass = side(settings, ids, np.array([int(row["label"]) for row in sample]))
         one_pass()
-        start = _clocks()
-        one_pass()
-        return (_clocks() - start) * len(rows) / count
+        return float(np.median(timeit.repeat(one_pass, number=1, repeat=3))) * len(rows) / count
 
 
 def _ids(texts: list[str], settings: Settings) -> list[np.ndarray]:
@@ -85,30 +78,3 @@ def _ids(texts: list[str], settings: Settings) -> list[np.ndarray]:
     tokens = split_words(tf.constant(texts), settings.text)[:, : settings.text.length]
     ids = 1 + tf.strings.to_hash_bucket_fast(tokens, settings.text.vocabulary_size - 1)
     return [np.array(row, np.int32) for row in ids.to_list()]
-
-
-def _clocks() -> np.ndarray:
-    return np.array([time.perf_counter(), time.process_time()])
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--batches", type=int, default=64, help="how many to time")
-    arguments = parser.parse_args()
-
-    print("| One epoch | Stock Keras, s | reviewflow, s | Faster by | In CPU time |")
-    print("|---|---|---|---|---|")
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh_process:
-        for preset, file in FILES.items():
-            work = (preset, arguments.data / file, arguments.batches)
-            keras, own = (
-                fresh_process.submit(epoch_seconds, side, *work).result() for side in (stock, ours)
-            )
-            wall, cpu = keras / own
-            print(f"| `{preset}` | {keras[0]:.1f} | {own[0]:.1f} | {wall:.1f}x | {cpu:.1f}x |")
-
-
-if __name__ == "__main__":
-    main()

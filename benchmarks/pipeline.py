@@ -1,9 +1,5 @@
-"""Whole runs, command to pushed model, beside TFX's own IMDB example on the same reviews.
+"""Times a whole run, from command to pushed model, of ours or of TFX's own IMDB example."""
 
-python -m benchmarks.pipeline [--rows 500 25000] [--presets default lstm] [--large 250000]
-"""
-
-import argparse
 import csv
 import json
 import os
@@ -16,8 +12,6 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-
-from reviewflow.pipeline.demo_data import packaged_reviews
 
 EXAMPLE = "TFX's example"
 _STEPS = [
@@ -61,8 +55,8 @@ def _measure(folder: Path, *arguments: str) -> tuple[float, int, str]:
     return time.perf_counter() - started, usage.ru_maxrss * 1024, output.read_text()
 
 
-def time_run(rows: Iterable[tuple[str, str]], who: str) -> Timing:
-    """`who` is a preset, or EXAMPLE."""
+def time_run(rows: Iterable[tuple[str, str]], who: str, test: Path | None = None) -> Timing:
+    """`who` is a preset, or EXAMPLE. Labels are 0 or 1. `test` is scored once the clock stops."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         data = folder / "data/reviews.csv"
@@ -70,16 +64,19 @@ def time_run(rows: Iterable[tuple[str, str]], who: str) -> Timing:
         with data.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(("text", "label"))
-            writer.writerows((text, int(label == "positive")) for text, label in rows)
+            writer.writerows(rows)
         if who == EXAMPLE:
             total, peak, _ = _measure(folder, "benchmarks.tfx_example", name)
             return Timing(json.loads((folder / "seconds.json").read_text()), total, peak)
-        options = ["--preset", who, "--workspace", str(folder / "workspace"), "--json"]
-        total, peak, output = _measure(folder, "reviewflow.cli", "run", str(data), *options)
+        options = ["--workspace", str(folder / "workspace"), "--json"]
+        run = ["reviewflow.cli", "run", str(data), "--preset", who]
+        total, peak, output = _measure(folder, *run, *options)
         result = json.loads(output)
-        return Timing(
-            result["seconds"], total, peak, f"{result['outcome']}, {result['accuracy']:.1%}"
-        )
+        outcome = f"{result['outcome']}, {result['accuracy']:.1%}"
+        if test:
+            *_, output = _measure(folder, "reviewflow.cli", "evaluate", str(test), *options)
+            outcome += f"; {json.loads(output)['accuracy']:.2%} on the test file"
+        return Timing(result["seconds"], total, peak, outcome)
 
 
 def recombined(reviews: list[tuple[str, str]], count: int) -> Iterator[tuple[str, str]]:
@@ -93,40 +90,16 @@ def recombined(reviews: list[tuple[str, str]], count: int) -> Iterator[tuple[str
         yield " ".join(chance.choices(pools[label], k=len(sentences))), label
 
 
-def _print_table(title: str, timings: dict[str, Timing]) -> None:
+def print_table(title: str, timings: dict[str, Timing]) -> None:
     def line(name: str, cells: Iterable[str]) -> None:
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
-    found, example = timings.values(), timings.get(EXAMPLE)
+    found = timings.values()
     print()
     line(title, timings)
     line("---", ["---"] * len(timings))
     for step in _STEPS:
         line(step, (f"{t.seconds[step]:.1f}" if step in t.seconds else "" for t in found))
     line("Whole command", (f"{t.total:.1f}" for t in found))
-    if example:
-        line("Times faster", (f"{example.total / t.total:.2f}" for t in found))
-        ratios = (example.without_trainer / t.without_trainer for t in found)
-        line("Times faster without the Trainer", (f"{ratio:.2f}" for ratio in ratios))
     line("Peak memory, GB", (f"{t.peak_bytes / 1e9:.1f}" for t in found))
     line("Gate", (t.outcome for t in found))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="*", default=[500, 25_000])
-    parser.add_argument("--presets", nargs="+", default=["default", "lstm"])
-    parser.add_argument("--large", type=int, default=250_000, help="0 leaves it out")
-    arguments = parser.parse_args()
-    reviews = packaged_reviews()
-    random.Random(1).shuffle(reviews)
-    for count in arguments.rows:
-        timings = {who: time_run(reviews[:count], who) for who in [EXAMPLE, *arguments.presets]}
-        _print_table(f"Seconds for {count:,} reviews", timings)
-    if arguments.large:
-        timings = {"default": time_run(recombined(reviews, arguments.large), "default")}
-        _print_table(f"Seconds for {arguments.large:,} recombined reviews", timings)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """What our components share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from typing import Any
 
 import apache_beam as beam
@@ -35,27 +33,16 @@ class BeamExecutor(base_beam_executor.BaseBeamExecutor):
             context.beam_pipeline_args = None
         super().__init__(context)
 
-    @contextmanager
-    def beam_pipeline(self) -> Iterator[beam.Pipeline]:
-        """A pipeline with the run's Beam options, which is run when the block ends.
-
-        It runs in process, unless they name a runner.
-        """
+    def beam_pipeline(self) -> beam.Pipeline:
+        """A pipeline with the run's Beam options: in process, unless they name a runner."""
         pipeline = beam.Pipeline(argv=[*_DEFAULT_OPTIONS, *self._options])
-        try:
-            with pipeline:
-                if self._options:
-                    _ = (
-                        pipeline
-                        | "CodeVersion" >> beam.Create([code_version()])
-                        | "CheckWorker" >> beam.Map(require_code_version)
-                    )
-                yield pipeline
-        except KeyboardInterrupt:
-            # A cluster would go on writing to folders that the next run removes.
-            with suppress(Exception):
-                pipeline.result.cancel()
-            raise
+        if self._options:
+            _ = (
+                pipeline
+                | "CodeVersion" >> beam.Create([code_version()])
+                | "CheckWorker" >> beam.Map(require_code_version)
+            )
+        return pipeline
 
 
 def with_outputs(spec_class: type[ComponentSpec], **arguments: Any) -> ComponentSpec:

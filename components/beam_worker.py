@@ -7,8 +7,7 @@ import argparse
 import os
 
 import grpc
-from apache_beam.portability.api.beam_provision_api_pb2 import GetProvisionInfoRequest
-from apache_beam.portability.api.beam_provision_api_pb2_grpc import ProvisionServiceStub
+from apache_beam.portability.api import beam_provision_api_pb2, beam_provision_api_pb2_grpc
 from apache_beam.runners.worker import sdk_worker_main
 from google.protobuf import json_format, text_format
 
@@ -21,8 +20,9 @@ def main() -> None:
     parser.add_argument("--provision_endpoint", required=True)
     arguments, _ = parser.parse_known_args()
     with grpc.insecure_channel(arguments.provision_endpoint) as channel:
-        ask = ProvisionServiceStub(channel).GetProvisionInfo
-        info = ask(GetProvisionInfoRequest(), metadata=[("worker_id", arguments.id)]).info
+        ask = beam_provision_api_pb2_grpc.ProvisionServiceStub(channel).GetProvisionInfo
+        request = beam_provision_api_pb2.GetProvisionInfoRequest()
+        info = ask(request, metadata=[("worker_id", arguments.id)]).info
     os.environ |= {
         "WORKER_ID": arguments.id,
         "PIPELINE_OPTIONS": json_format.MessageToJson(info.pipeline_options),

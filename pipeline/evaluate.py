@@ -17,6 +17,7 @@ from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
 from reviewflow.pipeline.run import Sources, as_sources
 from reviewflow.pipeline.settings import Settings, load_settings
+from reviewflow.pipeline.trained_columns import read_as_trained
 from reviewflow.quiet import chatter_to
 from reviewflow.serving.classifier import Classifier
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
@@ -54,17 +55,13 @@ def evaluate(
     labels = LabelSettings.model_validate(
         stored.get("labels", {}) | settings.labels.model_dump(exclude_unset=True)
     )
-    columns = {key: value for key, value in stored.get("data", {}).items() if key in (TEXT, LABEL)}
-    as_trained = DataSettings.model_validate(columns | settings.data.model_dump(exclude_unset=True))
     sources = as_sources(data)
     with chatter_to(None), Classifier(export) as classifier:
-        try:
-            return _score(classifier, export, sources, as_trained, labels, opened.downloads)
-        except DataError:
-            if as_trained == settings.data:
-                raise
-        # This file may name its columns otherwise.
-        return _score(classifier, export, sources, settings.data, labels, opened.downloads)
+
+        def score(reading: DataSettings) -> Evaluation:
+            return _score(classifier, export, sources, reading, labels, opened.downloads)
+
+        return read_as_trained(score, settings.data, export, [TEXT, LABEL])
 
 
 def _score(

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -14,11 +13,11 @@ import pyarrow as pa
 from grpc import StatusCode
 
 from reviewflow import progress
-from reviewflow.components.pusher.release import Release
 from reviewflow.corpus.records import read_records
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.corpus.writer import table_writer
-from reviewflow.errors import DataError
+from reviewflow.features import TEXT
+from reviewflow.pipeline.trained_columns import read_as_trained
 from reviewflow.serving.classifier import Classifier
 from reviewflow.serving.client import Client
 from reviewflow.serving.errors import ServingError
@@ -91,11 +90,7 @@ def _open_records(
         records = read_records(source, settings, downloads, counts.append)
         return chain([next(records)], records), counts[0]
 
-    release = Release.read(export) if export and not data.text else None
-    if trained_on := release and release.settings.get("data", {}).get("text"):
-        with suppress(DataError):  # this file may name its columns otherwise
-            return opened(data.model_copy(update={"text": trained_on}))
-    return opened(data)
+    return read_as_trained(opened, data, export, [TEXT])
 
 
 def _probability_columns(answers: Predictions, classes: list[str]) -> dict[str, pa.Array]:

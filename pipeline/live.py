@@ -7,7 +7,7 @@ from reviewflow.components.evaluator.verdict import Verdict
 from reviewflow.components.pusher.release import Release
 from reviewflow.model_card import ModelCard
 from reviewflow.pipeline.history import History
-from reviewflow.pipeline.records import Run
+from reviewflow.pipeline.records import Run, Span
 from reviewflow.storage import Location
 
 
@@ -42,6 +42,11 @@ def load_version(history: History, name: str, number: int | None) -> Version | N
 
 def live_version(history: History, name: str) -> Version | None:
     return load_version(history, name, history.workspace.live_version(name))
+
+
+def spans_of(version: Version | None) -> list[Span]:
+    """Those that it was trained on, as far as they are known."""
+    return version.run.spans_that_are("used") if version and version.run else []
 
 
 def new_release(history: History, run: Run, action: str, previous: int | None) -> Release:

@@ -11,7 +11,7 @@ from reviewflow.digests import digest_of
 from reviewflow.pipeline.artifacts import pipeline_root, shared
 from reviewflow.pipeline.fingerprints import named_files
 from reviewflow.pipeline.history import History
-from reviewflow.pipeline.live import Version, load_version, new_release
+from reviewflow.pipeline.live import Version, load_version, new_release, spans_of
 from reviewflow.pipeline.preflight import example_sources, staged_span
 from reviewflow.pipeline.records import Run, Span
 from reviewflow.pipeline.settings import Settings
@@ -68,17 +68,13 @@ def plan_for(history: History, run: Run) -> Plan:
     )
 
 
-def _live_spans(live: Version | None) -> list[Span]:
-    return live.run.spans_that_are("used") if live and live.run else []
-
-
 def _drift_sides(
     workspace: Workspace, run: Run, live: Version | None
 ) -> tuple[list[StagedSpan], list[StagedSpan]] | None:
     """What is new since the live model against what it saw; at first, the newest span."""
-    used, seen = run.spans_that_are("used"), {span.digest for span in _live_spans(live)}
+    used, seen = run.spans_that_are("used"), {span.digest for span in spans_of(live)}
     newer = [span for span in used if span.digest not in seen] if seen else used[-1:]
-    earlier = [span for span in used if span not in newer] or _live_spans(live)
+    earlier = [span for span in used if span not in newer] or spans_of(live)
     before, after = (
         [
             staged_span(workspace, span, partial(shared, workspace))
@@ -93,14 +89,14 @@ def _drift_sides(
 def _gate_context(run: Run, live: Version | None, warm_start: bool) -> GateContext:
     if not (live and live.run):
         return GateContext()
-    seen = {span.digest for span in _live_spans(live)}
+    seen = {span.digest for span in spans_of(live)}
     verdict = live.verdict
     # Shortfalls add up only within one metric, and a promotion by hand sets a new level.
     same_metric = live.run.settings["gate"]["metric"] == run.settings["gate"]["metric"]
     return GateContext(
         changed_spans=[
             span.name
-            for span in [*_live_spans(live), *filter(None, [live.run.eval_span])]
+            for span in [*spans_of(live), *filter(None, [live.run.eval_span])]
             if _was_changed(span, run)
         ],
         vouched=any(span.accepted and span.digest not in seen for span in run.spans),

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -5,15 +6,17 @@ import typer
 
 from reviewflow.cli import options
 from reviewflow.cli.output import show, show_table
+from reviewflow.cli.run_options import with_run_options
 from reviewflow.cli.summaries import conclude_run
-from reviewflow.workspace import DEFAULT_WORKSPACE
+from reviewflow.pipeline.run_command import RunCommand
 
 if TYPE_CHECKING:
     from reviewflow.pipeline.tune import TuneResult
 
 
+@with_run_options(without=("runner",))
 def command(
-    data: options.Data,
+    run: RunCommand,
     vary: Annotated[
         list[str] | None,
         typer.Option(
@@ -32,19 +35,6 @@ def command(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the winner as a new config file.")
     ] = None,
-    text: options.Text = None,
-    label: options.Label = None,
-    eval_data: options.Eval = None,
-    unlabelled: options.Unlabelled = None,
-    preset: options.Preset = None,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
-    slices: options.Slices = None,
-    group: options.Group = None,
-    no_push: Annotated[
-        bool, typer.Option("--no-push", help="Hold a blessed winner until `promote`.")
-    ] = False,
-    workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: options.AsJson = False,
 ) -> None:
     """Search model and training settings, then train and gate the best."""
@@ -56,21 +46,19 @@ def command(
         raise SettingsError(f"--vary takes KEY=VALUES, not {malformed[0]!r}.")
     flags = {"search": search, "trials": trials, "minutes": minutes}
     assignments = [
-        *(assignments or []),
+        *run.assignments,
         *(f"tune.{name}={value}" for name, value in flags.items() if value is not None),
         *(f"tune.space.{given.strip()}" for given in vary or []),
     ]
-    settings = options.settings_from(
-        config, assignments, preset=preset, text=text, label=label, slices=slices, group=group
-    )
+    settings = replace(run, assignments=assignments).settings()
     with showing_progress():
         result = tune(
-            data,
-            workspace=workspace,
+            run.data,
+            workspace=run.workspace,
             settings=settings,
-            eval_data=eval_data or (),
-            unlabelled=unlabelled or (),
-            push=not no_push,
+            eval_data=run.eval_data,
+            unlabelled=run.unlabelled,
+            push=run.push,
             save=save,
         )
     if result.best and not as_json:

@@ -18,8 +18,8 @@ class FusedLSTM(keras.layers.Layer):
     those of `keras.layers.LSTM`. There is no mask: pad at the end, and ignore the states there.
     The op has kernels for CPU and GPU, so an export does not depend on where it was trained.
 
-    Pass `same_shapes=True` while training on batches that nearly all have one shape. XLA then
-    compiles part of the gradient for each shape, so it must never be passed in an export.
+    Pass `same_shapes=True` while training on batches that nearly all have one shape. On a CPU, XLA
+    then compiles part of the gradient for each shape, so it must never be passed in an export.
     """
 
     def __init__(self, units: int, name: str | None = None) -> None:
@@ -38,7 +38,9 @@ class FusedLSTM(keras.layers.Layer):
     def call(self, inputs: tf.Tensor, same_shapes: bool = False) -> tf.Tensor:
         weights = _in_block_order(tf.concat([self.kernel, self.recurrent_kernel], axis=0))
         bias = _in_block_order(self.bias)
-        states = _states_with_compiled_gradient if same_shapes else _states
+        # On a GPU the op's own gradient is the one to use: XLA would need CUDA's compiler.
+        compiled = same_shapes and not tf.config.list_logical_devices("GPU")
+        states = _states_with_compiled_gradient if compiled else _states
         if inputs.shape[-1] % 2 == 0 and self.units % 2 == 0:
             return states(inputs, weights, bias)
         # The op logs a warning on every call in which a step has an odd number of values.

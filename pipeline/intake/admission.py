@@ -13,7 +13,7 @@ from reviewflow.pipeline.fingerprints import settings_digest
 from reviewflow.pipeline.history import History
 from reviewflow.pipeline.intake.discovery import find_spans, is_unchanged, outright_span
 from reviewflow.pipeline.intake.settling import has_settled
-from reviewflow.pipeline.live import Version
+from reviewflow.pipeline.live import Version, spans_of
 from reviewflow.pipeline.records import Run, Span
 from reviewflow.pipeline.settings import Settings
 from reviewflow.quiet import chatter_to
@@ -39,7 +39,7 @@ class Intake:
         self._workspace, self._settings, self._live = history.workspace, settings, live
         self._last = last
         self._before = last.spans if last else []
-        self._live_spans = live.run.spans_that_are("used") if live and live.run else []
+        self._live_spans = spans_of(live)
         self._accepted = {accepted.digest for accepted in history.acceptances(settings.name)}
         labels = settings.labels.model_copy(update={"positive": None})
         self._reading = digest_of(

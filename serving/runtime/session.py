@@ -33,7 +33,7 @@ class SessionOptions:
     """0 leaves the choice to TensorFlow, here and below."""
     inter_op_threads: int = 0
     inline: bool = False
-    """Run on the calling thread alone. A timeout then cannot end the run.
+    """Run on the calling thread alone, and on no GPU. A timeout then cannot end the run.
 
     Our models' ops are small, so sharing them between threads costs more than it gains. They use
     the cores better as several runs side by side.
@@ -67,6 +67,7 @@ class Session:
         config = _ConfigProto(
             intra_op_parallelism_threads=options.intra_op_threads,
             inter_op_parallelism_threads=options.inter_op_threads,
+            device_count={"GPU": 0} if options.inline else {},
         ).SerializeToString()
         tags = (c_char_p * len(options.tags))(*(tag.encode() for tag in options.tags))
         settings, meta_graph = tf.NewSessionOptions(), tf.NewBuffer()

@@ -21,8 +21,7 @@ _START_SECONDS = 180
 _OPENED = ("java.lang", "java.util", "java.nio", "java.util.concurrent.atomic", "sun.nio.ch")
 _JAVA = [
     "java",
-    # The machine's cores are better spent on the work than on compiling and collecting.
-    *("-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"),
+    *("-Xmx1g", "-XX:+UseSerialGC"),
     "-Dorg.slf4j.simpleLogger.showDateTime=true",
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED),
 ]
@@ -116,8 +115,9 @@ def _config(folder, rest, rpc):
         "jobmanager.rpc.port": rpc,
         "io.tmp.dirs": folder,
         "web.tmpdir": folder,
-        "metrics.fetcher.update-interval": 0,
         "heartbeat.timeout": "5 min",
+        # Each of a job's many outputs would take 512 buffers.
+        "taskmanager.network.sort-shuffle.min-buffers": 32,
         # Flink's start scripts would work these out.
         "taskmanager.cpu.cores": 1,
         "taskmanager.memory.task.heap.size": "768m",

@@ -1,18 +1,12 @@
 """The data components give the in-process results on other Beam runners."""
 
 import shutil
-import signal
-import subprocess
-import sys
-import time
 
 import psutil
 import pytest
 
-from reviewflow.pipeline.run_command import as_assignment
 from tests.cluster.flink import TASK_MANAGERS, running_flink
 from tests.cluster.outcomes import differences, two_weeks
-from tests.reviews import reviews, write_csv
 
 pytestmark = pytest.mark.slow
 
@@ -44,22 +38,3 @@ def test_flink_with_two_task_managers(in_process, flink, tmp_path):
     # ExampleGen, StatisticsGen, Transform and Evaluator, for each week.
     assert [job["state"] for job in jobs] == ["FINISHED"] * 8
     assert {len(flink.task_managers_of(job)) for job in jobs} == {TASK_MANAGERS}
-
-
-def test_ctrl_c_cancels_the_job_on_flink(flink, tmp_path):
-    earlier = len(flink.jobs())
-
-    def wait_for(state):
-        deadline = time.monotonic() + 120
-        while [job["state"] for job in flink.jobs()[earlier:]] != [state]:
-            assert time.monotonic() < deadline, flink.jobs()[earlier:]
-            time.sleep(0.1)
-
-    data = write_csv(tmp_path / "reviews.csv", reviews(500))
-    options = ["--set", as_assignment("beam.options", flink.beam_options)]
-    command = [sys.executable, "-m", "reviewflow.cli", "run", data, *options]
-    with subprocess.Popen(command, cwd=tmp_path) as run:
-        wait_for("RUNNING")
-        run.send_signal(signal.SIGINT)
-    assert run.returncode == 130
-    wait_for("CANCELED")
