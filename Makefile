@@ -6,7 +6,7 @@ LAYERS := cli pipeline components transform serving corpus
 # The source folders as they are installed, under one name, for mypy and the import rules.
 TYPED := build/typed
 
-.PHONY: install demo test test-install lint test-slow lock
+.PHONY: install demo test test-install test-flink lint test-slow lock
 
 install: $(READY)
 
@@ -19,6 +19,10 @@ test: lint
 test-install: $(READY)
 	$(BIN)/pytest -q -m slow tests/test_install.py -k wheel
 
+test-flink: $(READY)
+	java -version && mvn --version
+	$(BIN)/pytest -q -m slow tests/cluster/test_beam_runners.py -k flink
+
 test-slow: $(READY)
 	$(BIN)/pytest -q -m slow -rs
 
@@ -30,7 +34,8 @@ lint: $(READY)
 	cd $(TYPED) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p reviewflow
 	cd $(TYPED) && ../../$(BIN)/lint-imports --no-cache --no-logo ../../pyproject.toml
 
-lock: $(READY)
+# Not after $(READY): a changed pin could not be installed from the old lock.
+lock:
 	$(BIN)/uv pip compile -q pyproject.toml --extra test --python-version 3.11 \
 		--python-platform x86_64-manylinux_2_36 --no-header --no-annotate -o requirements.lock
 

@@ -20,19 +20,21 @@ Pass = Callable[[], object]
 
 
 def ours(settings: Settings, ids: list[np.ndarray], labels: np.ndarray) -> Pass:
+    from reviewflow.components.memory import reusing_memory
     from reviewflow.components.trainer.classic.learner import Learner
     from reviewflow.components.trainer.classic.network import Network
     from reviewflow.components.trainer.data import Ragged
-    from reviewflow.components.trainer.memory import reusing_memory
     from reviewflow.components.trainer.replicas import Replicas
 
     learner = Learner(
-        Network(settings.text, settings.model, 2), settings.training, np.ones(2), Replicas()
+        Network(settings.text, settings.model, 2),
+        settings.training,
+        np.ones(2),
+        settings.training.batch_size or 32,
+        Replicas(),
     )
     texts = Ragged.from_lengths(np.concatenate(ids), np.array([len(row) for row in ids]))
-    return reusing_memory()(
-        lambda: list(learner.epoch(texts, labels, settings.training.batch_size or 32))
-    )
+    return reusing_memory()(lambda: list(learner.epoch(texts, labels)))
 
 
 def stock(settings: Settings, ids: list[np.ndarray], labels: np.ndarray) -> Pass:

@@ -50,5 +50,7 @@ def read_batches(
 def write_batch(batch: pa.RecordBatch | pa.Table, folder: str, name: str) -> None:
     """Write `folder/name.parquet`. A retried bundle writes the same file again."""
     content = pa.BufferOutputStream()
-    pq.write_table(pa.table(batch), content, compression="lz4", write_statistics=False)
+    pq.write_table(
+        pa.table(batch), content, compression="lz4", use_dictionary=False, write_statistics=False
+    )
     write_file(locate(folder) / f"{name}.parquet", memoryview(content.getvalue()))

@@ -19,6 +19,7 @@ from tfx_bsl.tfxio.tensor_adapter import TensorAdapterConfig
 
 from reviewflow.components import examples as parquet
 from reviewflow.components.base import Artifacts, BeamExecutor, Properties, only, with_outputs
+from reviewflow.components.memory import reusing_memory
 from reviewflow.components.trainer.settings import ModelSettings
 from reviewflow.features import KEY, LABEL, TEXT
 from reviewflow.transform.keys import CLASS_INDEX, INPUTS, NO_CLASS, ROW_FACTS, SPLIT, SPLITS
@@ -74,6 +75,7 @@ class Executor(BeamExecutor):
         # Beside the output, where every worker can reach it.
         scratch = posixpath.join(graph.uri, "scratch")
         with (
+            reusing_memory(),
             self.beam_pipeline() as pipeline,
             tft_beam.Context(temp_dir=scratch, passthrough_keys={_POSITION}),
         ):

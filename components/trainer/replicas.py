@@ -1,9 +1,7 @@
-"""Copies of a network under `tf.distribute`, each taking a part of every batch.
-
-The batch stays the size that it has on one device, so the steps are those of one device too.
-"""
+"""Copies of a network under `tf.distribute`, each taking a part of every batch."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Any
 
@@ -11,8 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from reviewflow.errors import SettingsError
-
-SHARE = tf.TensorSpec([])
+from reviewflow.serving.runtime import CPUS
 
 
 class Replicas:
@@ -22,10 +19,11 @@ class Replicas:
         self, strategy: tf.distribute.Strategy | None = None, worker: int = 0, workers: int = 1
     ) -> None:
         self._strategy = strategy or tf.distribute.get_strategy()
-        self._is_distributed = strategy is not None
+        self.is_distributed = strategy is not None
         self.count, self.worker, self.workers = self._strategy.num_replicas_in_sync, worker, workers
         here = self.count // workers
-        self._own = range(worker * here, (worker + 1) * here)
+        self.own = range(worker * here, (worker + 1) * here)
+        """The numbers of those in this process."""
         self._totals: dict[int, Callable[..., Any]] = {}
 
     @classmethod
@@ -40,41 +38,28 @@ class Replicas:
 
     def scope(self) -> Any:
         """Variables that a step changes are made in this."""
-        return self._strategy.scope() if self._is_distributed else nullcontext()
-
-    def parts(self, batch: np.ndarray) -> list[tuple[int, np.ndarray, np.float32]]:
-        """For each replica in this process: its number, its rows and their share of the batch.
-
-        One that is left without rows repeats the first, with a share of nothing.
-        """
-        parts = [(number, batch[number :: self.count]) for number in self._own]
-        return [
-            (number, rows if len(rows) else batch[:1], np.float32(len(rows) / len(batch)))
-            for number, rows in parts
-        ]
+        return self._strategy.scope() if self.is_distributed else nullcontext()
 
     def compile(
         self, step: Callable[..., tf.Tensor], signature: Sequence[Any]
-    ) -> Callable[[Sequence[tuple]], np.ndarray]:
-        """Takes arguments for each replica here, and gives the sum of all replicas' results."""
+    ) -> Callable[..., tf.Tensor]:
+        """Takes a tuple of arguments for each replica here. Gives the sum of all the results."""
 
         def run(*arguments: tuple) -> tf.Tensor:
-            if not self._is_distributed:
+            if not self.is_distributed:
                 return step(*arguments[0])
             own = self._strategy.experimental_distribute_values_from_function(
                 lambda context: arguments[context.replica_id_in_sync_group % len(arguments)]
             )
             return self._strategy.reduce("SUM", self._strategy.run(step, own), axis=None)
 
-        traced = tf.function(run, [tuple(signature)] * len(self._own), autograph=False)
-        return lambda arguments: traced(*arguments).numpy()
+        return tf.function(run, [tuple(signature)] * len(self.own), autograph=False)
 
-    def summed(self, gradients: Sequence[Any]) -> list[tf.Tensor]:
-        """Within a step: dense gradients, added up over the replicas."""
-        dense = [tf.convert_to_tensor(gradient) for gradient in gradients]
-        if not self._is_distributed:
-            return dense
-        return tf.distribute.get_replica_context().all_reduce("SUM", dense)
+    def summed(self, values: list[tf.Tensor]) -> list[tf.Tensor]:
+        """Within a step: each value, added up over the replicas."""
+        if not self.is_distributed:
+            return values
+        return tf.distribute.get_replica_context().all_reduce("SUM", values)
 
     def scored(
         self, score: Callable[[np.ndarray], Any], chunks: Sequence[np.ndarray], columns: int
@@ -85,10 +70,12 @@ class Replicas:
         stop, whatever their hardware.
         """
         scores = np.zeros((sum(map(len, chunks)), columns), np.float32)
-        for chunk in chunks[self.worker :: self.workers]:
-            scores[chunk] = score(chunk)
+        own = chunks[self.worker :: self.workers]
+        with ThreadPoolExecutor(CPUS) as threads:
+            for chunk, found in zip(own, threads.map(score, own), strict=True):
+                scores[chunk] = found
         if self.workers == 1 or not len(scores):
             return scores
         if columns not in self._totals:
             self._totals[columns] = self.compile(tf.identity, [tf.TensorSpec([None, columns])])
-        return self._totals[columns]([(scores * (n == self._own[0]),) for n in self._own])
+        return self._totals[columns](*[(scores * (n == self.own[0]),) for n in self.own]).numpy()

@@ -8,12 +8,12 @@ from typing import Any
 
 import keras
 
+from reviewflow.components.memory import reusing_memory
 from reviewflow.components.trainer.classic.fit import fit_classic
 from reviewflow.components.trainer.evidence.fit import fit_evidence
 from reviewflow.components.trainer.export import export
 from reviewflow.components.trainer.family import Fitted, Job
 from reviewflow.components.trainer.history import write_projector_files
-from reviewflow.components.trainer.memory import reusing_memory
 from reviewflow.components.trainer.settings import check_family
 from reviewflow.components.tuner.trials import TUNED_FILE
 from reviewflow.storage import copy_folder, locate

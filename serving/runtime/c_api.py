@@ -13,6 +13,8 @@ from reviewflow.serving.protos import package_folder
 
 STRING_BYTES = 24
 """The size of a `TF_TString`."""
+UNLIMITED_THREADS = 1_000_000
+"""What undoes `SetPerThreadMaxParallelism`."""
 
 
 class Buffer(ctypes.Structure):

@@ -17,12 +17,17 @@ from grpc import StatusCode
 from reviewflow.serving import protos, tensors
 from reviewflow.serving.errors import ServingError, not_found, status_code
 from reviewflow.serving.protos import Message
-from reviewflow.serving.runtime.c_api import STRING_BYTES, Buffer, Output, library
+from reviewflow.serving.runtime.c_api import (
+    STRING_BYTES,
+    UNLIMITED_THREADS,
+    Buffer,
+    Output,
+    library,
+)
 
 protos.load("tensorflow/core/protobuf/config.proto")
 _ConfigProto = protos.message_class("tensorflow.ConfigProto")
 _RunOptions = protos.message_class("tensorflow.RunOptions")
-_UNLIMITED_THREADS = 1_000_000
 _INLINE = _RunOptions(inter_op_thread_pool=-1).SerializeToString()
 
 
@@ -110,7 +115,7 @@ class Session:
                 )  # fmt: skip
             return [_read(output) for output in outputs if output]
         finally:
-            tf.SetPerThreadMaxParallelism(_UNLIMITED_THREADS)
+            tf.SetPerThreadMaxParallelism(UNLIMITED_THREADS)
             for tensor in (*inputs, *outputs):
                 tf.DeleteTensor(tensor)
 

@@ -147,8 +147,12 @@ def test_a_score_does_not_depend_on_the_rest_of_the_batch(preset, overrides):
 def test_dropout_acts_only_in_training(preset, key):
     plain, dropping = network_of(preset), network_of(preset, **{key: 0.5})
     texts = ragged(TEXTS)
-    np.testing.assert_array_equal(dropping.logits(texts), plain.logits(texts, training=True))
-    assert not np.allclose(dropping.logits(texts, training=True), plain.logits(texts))
+    np.testing.assert_array_equal(
+        dropping.logits(texts), plain.logits(texts, seed=tf.constant([0, 1], tf.int64))
+    )
+    assert not np.allclose(
+        dropping.logits(texts, seed=tf.constant([0, 1], tf.int64)), plain.logits(texts)
+    )
 
 
 def test_l2_penalises_the_dense_layers():

@@ -5,6 +5,7 @@ import itertools
 import posixpath
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 
 import apache_beam as beam
 import numpy as np
@@ -126,23 +127,28 @@ def _count_distinct_texts(
 ) -> Iterator[tuple[int, Cells]]:
     texts = _distinct_texts(shard[1])
     while chunk := list(itertools.islice(texts, _TEXTS_AT_ONCE)):
-        spaced, classes = zip(*chunk, strict=True)
+        # In order of class, so that sorting by text also sorts by class.
+        spaced, classes = zip(*sorted(chunk, key=itemgetter(1)), strict=True)
         tokens = split_tokens(tf.constant(spaced))
         grams = grams_of(plan, hash_tokens(tokens), tokens)
-        # Asking for counts makes NumPy sort, which is several times faster than its hashing.
-        held, _ = np.unique(grams.keys.numpy() + grams.texts.numpy(), return_counts=True)
-        cells, counts = np.unique(
-            (held & ~_SPARE) + np.array(classes)[held & _SPARE], return_counts=True
-        )
+        held = np.sort(grams.keys.numpy() + grams.texts.numpy())
+        held = held[_run_starts(held)]
+        cells = (held & ~_SPARE) + np.array(classes)[held & _SPARE]
+        starts = _run_starts(cells)
+        cells, counts = cells[starts], np.diff(starts, append=len(cells))
         cuts = np.searchsorted(cells, _KEY_SHARD_STARTS)
         parts = zip(np.split(cells, cuts), np.split(counts, cuts), strict=True)
         for number, (part, part_counts) in enumerate(parts):
             yield number, (part.copy(), part_counts.astype(np.int32))
 
 
+def _run_starts(keys: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]][: len(keys)])
+
+
 def _sum_runs(keys: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each run of equal keys starts, and the sum of its counts."""
-    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]][: len(keys)])
+    starts = _run_starts(keys)
     return starts, np.add.reduceat(counts, starts, dtype=np.int32)
 
 

@@ -1,6 +1,7 @@
 """The ways in which a text's ids become one vector.
 
 An encoder takes ragged `ids` and, for explanations, a `gate` for each that scales its word.
+A `seed` is given while training, for dropout.
 """
 
 import keras
@@ -12,6 +13,15 @@ from reviewflow.transform.keys import PADDING_ID
 from reviewflow.transform.settings import TextSettings
 
 
+def dropout(values: tf.Tensor, rate: float, seed: tf.Tensor | None, layer: int = 0) -> tf.Tensor:
+    """Keras's keeps its seed in a variable, which the parts of a batch would race for."""
+    if seed is None or not rate:
+        return values
+    return tf.nn.experimental.stateless_dropout(
+        values, rate, seed + tf.constant([layer << 32, 0], tf.int64)
+    )
+
+
 class MultiHot(keras.layers.Layer):
     """1 for each id that the text holds."""
 
@@ -19,7 +29,9 @@ class MultiHot(keras.layers.Layer):
         super().__init__(name="encoder")
         self.width = text.vocabulary_size
 
-    def encode(self, ids: tf.RaggedTensor, gates: tf.Tensor | None, training: bool) -> tf.Tensor:
+    def encode(
+        self, ids: tf.RaggedTensor, gates: tf.Tensor | None, seed: tf.Tensor | None
+    ) -> tf.Tensor:
         cells, cell_of = tf.unique(ids.value_rowids() * self.width + ids.values)
         if gates is None:
             values = tf.ones_like(cells, tf.float32)
@@ -39,13 +51,14 @@ class _Embedded(keras.layers.Layer):
             trainable=not model.freeze_vectors,
             name="embedding",
         )
-        self.dropout = keras.layers.Dropout(model.embedding_dropout)
 
 
 class Average(_Embedded):
     """The mean of the words' vectors."""
 
-    def encode(self, ids: tf.RaggedTensor, gates: tf.Tensor | None, training: bool) -> tf.Tensor:
+    def encode(
+        self, ids: tf.RaggedTensor, gates: tf.Tensor | None, seed: tf.Tensor | None
+    ) -> tf.Tensor:
         # A sparse product never holds a vector for each token.
         words = tf.SparseTensor(
             tf.stack([ids.value_rowids(), ids.values], axis=1),
@@ -59,7 +72,7 @@ class Average(_Embedded):
         else:
             padding = (self.text.length - lengths) * self.embedding[PADDING_ID]
             mean = (total + padding) / self.text.length
-        return self.dropout(mean, training=training)
+        return dropout(mean, self.model.embedding_dropout, seed)
 
 
 class Recurrent(_Embedded):
@@ -72,27 +85,30 @@ class Recurrent(_Embedded):
             [_cell(model.cell, units, f"{model.cell}_{depth}_{way}") for way in directions]
             for depth, units in enumerate(model.units)
         ]
+        self.compiles_gradient = False
         self.convolution = None
         if model.conv_filters:
             self.convolution = keras.layers.Conv1D(
                 model.conv_filters, model.conv_width, activation="relu", name="convolution"
             )
 
-    def encode(self, ids: tf.RaggedTensor, gates: tf.Tensor | None, training: bool) -> tf.Tensor:
+    def encode(
+        self, ids: tf.RaggedTensor, gates: tf.Tensor | None, seed: tf.Tensor | None
+    ) -> tf.Tensor:
         lengths = ids.row_lengths()
         steps = self._steps(lengths)
         padded = self._pad(ids, steps, PADDING_ID)
         inputs = tf.gather(self.embedding.value, padded)
         if gates is not None:
             inputs *= self._pad(ids.with_values(gates), steps, 1.0)[..., None]
-        inputs = self.dropout(inputs, training=training)
+        inputs = dropout(inputs, self.model.embedding_dropout, seed)
         if self.convolution:
             if self.model.mask:
                 inputs *= tf.cast(padded != PADDING_ID, tf.float32)[..., None]
             inputs = self.convolution(_swap(inputs))
             inputs = _swap(tf.nn.max_pool1d(inputs, *[self.model.conv_pool] * 2, "VALID"))
             lengths = -(-lengths // self.model.conv_pool)
-        return self._read(inputs, lengths if self.model.mask else None, training)
+        return self._read(inputs, lengths if self.model.mask else None, training=seed is not None)
 
     def _steps(self, lengths: tf.Tensor) -> tf.Tensor:
         """With a mask, a batch is only as long as its longest text."""
@@ -110,7 +126,7 @@ class Recurrent(_Embedded):
         return tf.transpose(padded)
 
     def _read(self, inputs: tf.Tensor, lengths: tf.Tensor | None, training: bool) -> tf.Tensor:
-        same_shapes = training and lengths is None
+        same_shapes = training and self.compiles_gradient
         for forward, *backward in self.stack:
             states = [forward(inputs, same_shapes=same_shapes)]
             states += [

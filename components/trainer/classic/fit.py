@@ -68,11 +68,13 @@ class _Training:
         if settings.balance_classes:
             counts = np.bincount(self._train.labels, minlength=len(job.classes))
             self._class_weights = counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
-        self._learner = Learner(self.network, settings, self._class_weights, job.replicas)
 
         shrunk = max(len(self._train) // settings.min_batches, _SMALLEST_SHRUNK_BATCH)
         self._batch_size = min(settings.batch_size or _DEFAULT_BATCH_SIZE, shrunk)
         self._few_rows = shrunk < (settings.batch_size or _DEFAULT_BATCH_SIZE)
+        self._learner = Learner(
+            self.network, settings, self._class_weights, self._batch_size, job.replicas
+        )
         self._kept_epoch = 0
 
     def fit(self) -> np.ndarray:
@@ -117,7 +119,7 @@ class _Training:
     ) -> list[tuple[float, float]]:
         count = math.ceil(len(rows) / self._batch_size)
         steps: list[tuple[float, float]] = []
-        for loss, accuracy in self._learner.epoch(rows.texts, rows.labels, self._batch_size):
+        for loss, accuracy in self._learner.epoch(rows.texts, rows.labels):
             if len(steps) % math.ceil(count / 20) == 0:
                 done = (epoch - 1 + len(steps) / count) / epochs
                 self._job.report(

@@ -6,9 +6,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from reviewflow.components.trainer.classic.encoders import Recurrent
 from reviewflow.components.trainer.classic.network import Network
 from reviewflow.components.trainer.data import Ragged
-from reviewflow.components.trainer.replicas import SHARE, Replicas
+from reviewflow.components.trainer.descent import Descent
+from reviewflow.components.trainer.lanes import lanes_for
+from reviewflow.components.trainer.replicas import Replicas
 from reviewflow.components.trainer.settings import TrainingSettings
 
 _IDS, _INTEGERS = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.int64)
@@ -24,36 +27,49 @@ class Learner:
         network: Network,
         training: TrainingSettings,
         class_weights: np.ndarray,
+        batch_size: int,
         replicas: Replicas,
     ) -> None:
         self._network, self._class_weights = network, class_weights.astype(np.float32)
         rate = {"learning_rate": training.learning_rate} if training.learning_rate else {}
-        self._replicas = replicas
+        self._batch_size, self._replicas = batch_size, replicas
         with replicas.scope():
             chosen = {"class_name": training.optimizer, "config": rate}
             self._optimizer = keras.optimizers.get(chosen)
             self._optimizer.build(network.trainable_variables)
         self._fresh_optimizer = [variable.numpy() for variable in self._optimizer.variables]
         self._random = np.random.default_rng(training.seed)
-        self._step = replicas.compile(self._descend, [_IDS, _INTEGERS, _INTEGERS, SHARE])
+        # Other encoders are a few large products, which TensorFlow shares out well by itself.
+        lanes = 1
+        if isinstance(network.encoder, Recurrent):
+            # Without a mask, a thin batch gains more from a compiled gradient, which lanes forgo.
+            lanes = lanes_for(batch_size) if network.model.mask else lanes_for(batch_size, 32)
+            network.encoder.compiles_gradient = lanes == 1 and not network.model.mask
+        self._descent = Descent(
+            self._measure,
+            (_IDS, _INTEGERS, _INTEGERS),
+            network.trainable_variables,
+            # Keras adds up the replicas' gradients, and has its own count and rate.
+            lambda gradients, steps, rate: self._optimizer.apply(gradients),
+            replicas,
+            lanes=lanes,
+            seed=training.seed,
+        )
         self._logits = tf.function(
             lambda ids, lengths: network.logits(_ragged(ids, lengths)),
             [_IDS, _INTEGERS],
             autograph=False,
         )
 
-    def epoch(
-        self, texts: Ragged, labels: np.ndarray, batch_size: int
-    ) -> Iterator[tuple[float, float]]:
+    def epoch(self, texts: Ragged, labels: np.ndarray) -> Iterator[tuple[float, float]]:
         """Take a step on each batch, in a new order. Yields the batch's loss and accuracy."""
 
-        def arguments(_: int, rows: np.ndarray, share: np.float32) -> tuple:
+        def inputs_of(rows: np.ndarray) -> tuple[np.ndarray, ...]:
             part = texts.take(rows)
-            return part.values, part.lengths, labels[rows], share
+            return part.values, part.lengths, labels[rows]
 
-        for batch in self._batches(texts.lengths, batch_size):
-            loss, accuracy = self._step([arguments(*part) for part in self._replicas.parts(batch)])
-            yield float(loss), float(accuracy)
+        for batch in self._batches(texts.lengths, self._batch_size):
+            yield self._descent.step(batch, inputs_of)
 
     def forget(self) -> None:
         """Drop what the optimizer has gathered, without tracing the step again."""
@@ -82,20 +98,15 @@ class Learner:
         ]
         return [batches[number] for number in self._random.permutation(len(batches))]
 
-    def _descend(
-        self, ids: tf.Tensor, lengths: tf.Tensor, labels: tf.Tensor, share: tf.Tensor
-    ) -> tf.Tensor:
-        network = self._network
-        with tf.GradientTape() as tape:
-            logits = network.logits(_ragged(ids, lengths), training=True)
-            losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
-            weights = tf.gather(self._class_weights, labels)
-            loss = share * (tf.reduce_mean(losses * weights) + network.penalty())
-        gradients = tape.gradient(loss, network.trainable_variables)
-        # Keras adds up the replicas' gradients.
-        self._optimizer.apply([tf.convert_to_tensor(gradient) for gradient in gradients])
+    def _measure(
+        self, inputs: tuple[tf.Tensor, ...], seed: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        ids, lengths, labels = inputs
+        logits = self._network.logits(_ragged(ids, lengths), seed=seed)
+        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+        loss = tf.reduce_mean(losses * tf.gather(self._class_weights, labels))
         correct = tf.cast(tf.argmax(logits, axis=1) == labels, tf.float32)
-        return tf.stack([loss, share * tf.reduce_mean(correct)])
+        return loss + self._network.penalty(), tf.reduce_mean(correct)
 
 
 def _ragged(ids: tf.Tensor, lengths: tf.Tensor) -> tf.RaggedTensor:

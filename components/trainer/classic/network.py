@@ -3,7 +3,7 @@
 import keras
 import tensorflow as tf
 
-from reviewflow.components.trainer.classic.encoders import Average, MultiHot, Recurrent
+from reviewflow.components.trainer.classic.encoders import Average, MultiHot, Recurrent, dropout
 from reviewflow.components.trainer.settings import ModelSettings
 from reviewflow.transform.settings import TextSettings
 
@@ -22,17 +22,16 @@ class Network(keras.layers.Layer):
             keras.layers.Dense(width, model.activation, name=f"dense_{depth}")
             for depth, width in enumerate(model.dense)
         ]
-        self.dropout = keras.layers.Dropout(model.dropout)
         self.head = keras.layers.Dense(1 if classes == 2 else classes, name="output")
         self.logits(tf.RaggedTensor.from_row_lengths(tf.ones([1], tf.int64), [1]))  # makes weights
 
     def logits(
-        self, ids: tf.RaggedTensor, gates: tf.Tensor | None = None, *, training: bool = False
+        self, ids: tf.RaggedTensor, gates: tf.Tensor | None = None, *, seed: tf.Tensor | None = None
     ) -> tf.Tensor:
-        """[n, classes], for a softmax, whatever the number of classes."""
-        vector = self.encoder.encode(ids, gates, training)
-        for layer in self.hidden:
-            vector = self.dropout(layer(vector), training=training)
+        """[n, classes], for a softmax, whatever the number of classes. Training gives a `seed`."""
+        vector = self.encoder.encode(ids, gates, seed)
+        for depth, layer in enumerate(self.hidden, 1):
+            vector = dropout(layer(vector), self.model.dropout, seed, depth)
         logits = self.head(vector)
         return tf.pad(logits, [[0, 0], [1, 0]]) if self.head.units == 1 else logits
 

@@ -12,7 +12,7 @@ from reviewflow.transform.evidence.counts import GramCounts
 # How many imaginary texts, spread over the classes as real ones are, hold every n-gram.
 _SMOOTHING = 2.0
 _SUPPORT_UNIT = 5.0
-_AT_ONCE = 100_000
+_AT_ONCE = 40_000
 
 
 def score_columns(classes: int) -> int:

@@ -1,4 +1,4 @@
-"""Trains the default model: the networks on one core and the linear member on another."""
+"""Trains the default model: the networks, and beside them the linear member."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -33,7 +33,6 @@ def fit_evidence(job: Job) -> Fitted:
     rows = Rows.read(job.examples, len(job.classes), spelling=counts.plan.spelling)
     sizes = Sizes.for_data(rows.ids.lengths[rows.train], rows.classes, job.model, job.training)
     index = GramIndex(counts.plan, counts.keys)
-    evidence = TrainingEvidence(counts, index, rows)
     fitter = LinearFitter(rows, index, counts, job.training.seed)
 
     beside = ThreadPoolExecutor(1)
@@ -43,6 +42,7 @@ def fit_evidence(job: Job) -> Fitted:
             held_out = beside.submit(HeldOut.score, fitter, rows)
             refit = None if job.trial else beside.submit(fitter.fit, rows.validation[:0])
             job.report("word vectors", 0.0)
+            evidence = TrainingEvidence(counts, index, rows)
             networks = _networks(job, rows, words, index.order, sizes, history)
             learners = [
                 Learner(

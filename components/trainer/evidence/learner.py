@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
+from reviewflow.components.trainer.descent import Descent
 from reviewflow.components.trainer.evidence.evidence import (
     Evidence,
     TrainingEvidence,
@@ -15,7 +16,8 @@ from reviewflow.components.trainer.evidence.network import Network, as_logits
 from reviewflow.components.trainer.evidence.pieces import Pieces
 from reviewflow.components.trainer.evidence.rows import Batch, Rows, batch_spec
 from reviewflow.components.trainer.evidence.sizes import Sizes
-from reviewflow.components.trainer.replicas import SHARE, Replicas
+from reviewflow.components.trainer.lanes import lanes_for
+from reviewflow.components.trainer.replicas import Replicas
 from reviewflow.transform.keys import IDS
 
 _EVIDENCE_DROPOUT, _WORD_DROPOUT = 0.1, 0.3
@@ -23,7 +25,7 @@ _EVIDENCE_DROPOUT, _WORD_DROPOUT = 0.1, 0.3
 _MASKS = 4096
 _WARM_UP_SHARE = 0.15
 _POOLED_BATCHES = 16
-_CELLS_SCORED_AT_ONCE = 1_000_000
+_CELLS_SCORED_AT_ONCE = 500_000
 
 
 class Learner:
@@ -49,11 +51,15 @@ class Learner:
         self._weights = [v for v in network.variables.values() if v.trainable and v.shape[-1]]
         with replicas.scope():
             self._moments = [[tf.Variable(tf.zeros(v.shape)) for _ in "mv"] for v in self._weights]
-        self._steps = 0
-        batch, targets = batch_spec(rows.classes), tf.TensorSpec([None, rows.classes])
-        number, seed_spec = tf.TensorSpec([]), tf.TensorSpec([2], tf.int64)
-        self._step = replicas.compile(
-            self._descend, [batch, targets, SHARE, number, number, seed_spec]
+        batch = batch_spec(rows.classes)
+        self._descent = Descent(
+            self._measure,
+            (batch, tf.TensorSpec([None, rows.classes])),
+            self._weights,
+            self._apply,
+            replicas,
+            lanes=lanes_for(sizes.batch_size),
+            seed=int(self._random.integers(2**62)),
         )
         self._scores = tf.function(
             lambda batch: network.scores(*self.read(batch)), [batch], autograph=False
@@ -67,26 +73,20 @@ class Learner:
         Yields each batch's loss and accuracy, and the share of the pass that is done.
         """
 
-        def wanted(places: np.ndarray) -> np.ndarray:
-            chosen = targets[places]
-            if chosen.ndim == 1:
-                chosen = chosen[:, None] == np.arange(self._rows.classes)
-            return chosen.astype(np.float32)
+        def inputs_of(places: np.ndarray) -> tuple[Batch, np.ndarray]:
+            wanted = targets[places]
+            if wanted.ndim == 1:
+                wanted = wanted[:, None] == np.arange(self._rows.classes)
+            return self._rows.batch(rows[places]), wanted.astype(np.float32)
 
-        batches = self._batches(self._rows.ids.lengths[rows])
+        lengths = self._rows.ids.lengths[rows]
+        batches, pieces = self._batches(lengths), lengths // self._sizes.piece_length + 1
         for step, places in enumerate(batches):
             done = (number + (step + 0.5) / len(batches)) / epochs
             rate = min(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE))
-            self._steps += 1
-            schedule = np.float32(rate * self._sizes.learning_rate), np.float32(self._steps)
-            seed = self._random.integers(2**62, size=2)
-            loss, accuracy = self._step(
-                [
-                    (self._rows.batch(rows[own]), wanted(own), share, *schedule, seed + replica)
-                    for replica, own, share in self._replicas.parts(places)
-                ]
-            )
-            yield float(loss), float(accuracy), (step + 1) / len(batches)
+            rate *= self._sizes.learning_rate
+            loss, accuracy = self._descent.step(places, inputs_of, rate, pieces[places])
+            yield loss, accuracy, (step + 1) / len(batches)
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """[rows, score columns], with each text's own counts taken out."""
@@ -116,29 +116,22 @@ class Learner:
         batches = np.array_split(order, max(len(order) // size, 1))
         return [batches[number] for number in self._random.permutation(len(batches))]
 
-    def _descend(
-        self,
-        batch: Batch,
-        targets: tf.Tensor,
-        share: tf.Tensor,
-        rate: tf.Tensor,
-        steps: tf.Tensor,
-        seed: tf.Tensor,
-    ) -> tf.Tensor:
-        with tf.GradientTape() as tape:
-            pieces, evidence, inputs = self.read(batch)
-            drawn = tf.random.stateless_uniform(tf.shape(pieces.ids), seed, 0, _MASKS, tf.int32)
-            inputs *= tf.gather(self._masks, drawn)
-            logits = as_logits(self.network.scores(pieces, evidence, inputs))
-            loss = share * tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, logits))
-        self._apply(self._replicas.summed(tape.gradient(loss, self._weights)), rate, steps)
+    def _measure(
+        self, part: tuple[Batch, tf.Tensor], seed: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        batch, targets = part
+        pieces, evidence, inputs = self.read(batch)
+        drawn = tf.random.stateless_uniform(tf.shape(pieces.ids), seed, 0, _MASKS, tf.int32)
+        inputs *= tf.gather(self._masks, drawn)
+        logits = as_logits(self.network.scores(pieces, evidence, inputs))
+        losses = tf.nn.softmax_cross_entropy_with_logits(targets, logits)
         correct = tf.argmax(logits, 1) == tf.argmax(targets, 1)
-        return tf.stack([loss, share * tf.reduce_mean(tf.cast(correct, tf.float32))])
+        return tf.reduce_mean(losses), tf.reduce_mean(tf.cast(correct, tf.float32))
 
-    def _apply(self, gradients: list[tf.Tensor], rate: tf.Tensor, steps: tf.Tensor) -> None:
+    def _apply(self, gradients: list[tf.Tensor], steps: tf.Tensor, rate: tf.Tensor) -> None:
         """Adam as one op a weight: Keras's takes a dozen, and longer to trace than to run."""
         for weight, gradient, (mean, square) in zip(
-            self._weights, gradients, self._moments, strict=True
+            self._weights, self._replicas.summed(gradients), self._moments, strict=True
         ):
             tf.raw_ops.ResourceApplyAdam(
                 var=weight.handle,

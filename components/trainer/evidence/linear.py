@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse
@@ -14,7 +15,8 @@ from reviewflow.components.trainer.evidence.rows import Rows
 from reviewflow.transform.evidence.counts import GramCounts
 from reviewflow.transform.evidence.grams import kinds_of
 
-_TOKENS_AT_ONCE = 200_000
+# Few enough for finding their distinct n-grams to stay in the processor's cache.
+_TOKENS_AT_ONCE = 40_000
 # The solver copies its matrix. Past this many n-grams, the rows are fitted in parts and averaged.
 _GRAMS_PER_FIT = 20_000_000
 
@@ -119,15 +121,28 @@ class LinearFitter:
             shape=(len(rows), self._index.size),
         )
 
+    def _looked_up(self, rows: np.ndarray) -> scipy.sparse.csr_array:
+        chunks = self._rows.chunks(rows, _TOKENS_AT_ONCE)
+        return scipy.sparse.vstack([self._matrix(chunk) for chunk in chunks], format="csr")
+
+    @cached_property
+    def _whole(self) -> scipy.sparse.csr_array | None:
+        """A row for each labelled one, for all the fits to share, unless it would be too large."""
+        labelled = self._rows.labelled
+        return self._looked_up(labelled) if len(self._parts(labelled)) == 1 else None
+
     def _normalised(self, rows: np.ndarray, scales: np.ndarray) -> scipy.sparse.csr_array:
-        chunks = []
-        for chunk in self._rows.chunks(rows, _TOKENS_AT_ONCE):
-            matrix = self._matrix(chunk)
-            matrix.data *= scales[matrix.indices]
-            texts = np.repeat(np.arange(len(chunk)), np.diff(matrix.indptr))
-            matrix.data /= np.sqrt(np.bincount(texts, matrix.data**2) + 1e-6)[texts]
-            chunks.append(matrix)
-        return scipy.sparse.vstack(chunks, format="csr")
+        if self._whole is None:
+            matrix = self._looked_up(rows)
+        else:
+            matrix = self._whole[np.searchsorted(self._rows.labelled, rows)]
+        matrix.data *= scales.astype(np.float32)[matrix.indices]
+        squares = scipy.sparse.csr_array(
+            (matrix.data**2, matrix.indices, matrix.indptr), matrix.shape
+        )
+        norms = np.sqrt(squares @ np.ones(len(scales), np.float32) + 1e-6)
+        matrix.data /= np.repeat(norms, np.diff(matrix.indptr))
+        return matrix
 
     def _ratios(self, inside: np.ndarray, holders: np.ndarray, share: float) -> np.ndarray:
         """How well each n-gram alone tells a class from the rest."""

@@ -1,6 +1,7 @@
 """The transformed rows that the default model learns from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -88,9 +89,9 @@ class Rows:
     def class_sizes(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self.labels[rows], minlength=self.classes)
 
-    @property
+    @cached_property
     def labelled(self) -> np.ndarray:
-        """The rows that Transform counted."""
+        """The rows that Transform counted, in order."""
         return _first_copies(np.r_[self.train, self.validation], self.copy_of, self.labels)
 
     def batch(self, rows: np.ndarray) -> Batch:

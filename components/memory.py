@@ -1,4 +1,4 @@
-"""Keeps the C library from handing memory back between training steps."""
+"""Keeps the C library from handing memory back between batches."""
 
 import ctypes
 import platform
@@ -11,7 +11,7 @@ _MEGABYTE = 2**20
 
 @contextmanager
 def reusing_memory() -> Iterator[None]:
-    """Every step frees and asks for the same large buffers.
+    """Every batch frees and asks for the same large buffers.
 
     glibc returns them to the kernel each time, and faulting them in again can take as long as
     the arithmetic.

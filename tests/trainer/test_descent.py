@@ -1,0 +1,44 @@
+"""A batch that is dealt out to cores takes the step that it would take whole."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reviewflow.components.trainer.classic import learner
+from reviewflow.components.trainer.descent import _deal
+from reviewflow.components.trainer.lanes import Lanes
+from reviewflow.components.trainer.run import fit
+from reviewflow.serving.runtime import CPUS
+from tests.trainer.stages import small
+
+
+@given(st.lists(st.integers(1, 50), min_size=1, max_size=40), st.integers(1, 5))
+def test_parts_hold_each_row_once_and_cost_about_the_same(costs, count):
+    costs = np.array(costs)
+    parts = _deal(np.arange(len(costs)), count, costs)
+    assert sorted(np.concatenate(parts)) == list(range(len(costs)))
+    totals = [costs[part].sum() for part in parts]
+    assert max(totals) - min(totals) <= costs.max()
+
+
+@pytest.mark.parametrize("changes", [{}, {"model__cell": "gru"}, {"model__mask": False}])
+def test_lanes_give_the_weights_of_one(transformed, monkeypatch, changes):
+    # 2,600 rows leave a last batch of one, so two of three lanes get none.
+    settings = small("lstm", training__batch_size=113, training__epochs=1, **changes)
+    found = []
+    for lanes in (1, 3):
+        monkeypatch.setattr(learner, "lanes_for", lambda *_, lanes=lanes: lanes)
+        found.append(fit(transformed.job(settings)))
+    np.testing.assert_allclose(found[1].history.batches, found[0].history.batches, atol=1e-3)
+    for name, weight in found[0].scorer.variables.items():
+        np.testing.assert_allclose(found[1].scorer.variables[name], weight, atol=2e-3, err_msg=name)
+
+
+def test_lanes_that_call_other_functions_do_not_wait_for_each_other():
+    compiled = tf.function(lambda value: value + 1, jit_compile=True)
+    lanes = Lanes(compiled, [tf.TensorSpec([])], 2 * CPUS)
+    assert not lanes._are_confined
+    found = lanes.map(lambda number: (np.float32(number),), range(50))
+    assert [float(value) for value in found] == list(range(1, 51))
