@@ -112,16 +112,15 @@ def remove_folder(folder: Location) -> None:
         gfile.rmtree(folder.uri)
 
 
-def size_of(location: Location) -> int:
-    """The bytes of a file, or of all those under a folder."""
-    if location.is_dir():
-        return sum(map(size_of, children(location)))
-    if not location.exists():
-        return 0
-    if isinstance(location, Path):
-        return location.stat().st_size
-    with _gfile(location) as gfile:
-        return gfile.stat(location.uri).length
+def size_of(folder: Location) -> int:
+    """The bytes of all the files under it."""
+    if isinstance(folder, Path):
+        return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    with _gfile(folder) as gfile:
+        found = gfile.walk(folder.uri)
+        return sum(
+            gfile.stat(posixpath.join(at, n)).length for at, _, names in found for n in names
+        )
 
 
 @contextmanager

@@ -22,19 +22,19 @@ def pipeline_root(workspace: Workspace, name: str) -> Location:
     return artifacts_root(workspace) / workspace.pipeline_root.name / name
 
 
-def require_usable(url: str) -> None:
-    """Check the `artifacts.url` of a workspace that is about to be made."""
+def reserve(url: str) -> None:
+    """Check and mark the `artifacts.url` of a workspace that is about to be made."""
     root = locate(url)
     if isinstance(root, storage.RemotePath):
         _require_shared_scheme(url.partition("://")[0])
-    if taken := [child.name for child in children(root)]:
+    # An empty claim is what a workspace leaves that then could not be made.
+    if taken := [c.name for c in children(root) if c.name != _LAST_RUN or c.read_bytes()]:
         raise InputError(
             f"{url} already holds {taken[0]}. Old artifacts get deleted, so artifacts.url must "
             "name a new or empty folder."
         )
     try:
         storage.write_file(root / _LAST_RUN, b"")
-        (root / _LAST_RUN).unlink()
     except (OSError, ReviewflowError) as error:
         raise InputError(f"Cannot write to artifacts.url, {url}. {error}") from None
 
@@ -53,11 +53,17 @@ def _require_shared_scheme(scheme: str) -> None:
 
 def require_ours(workspace: Workspace, pipeline_runs: Collection[str]) -> None:
     """Two workspaces, or two copies of one, would overwrite and delete each other's artifacts."""
-    claim = artifacts_root(workspace) / _LAST_RUN
-    if claim.is_file() and claim.read_bytes().decode() not in pipeline_runs:
+    url, claim = workspace.artifacts_url, artifacts_root(workspace) / _LAST_RUN
+    if not claim.is_file():
+        # Going on would judge a model without the live one's record.
         raise InputError(
-            f"Another workspace, or a copy of this one, has used {workspace.artifacts_url} since "
-            "this one did. Work in that workspace, or make a new one with another artifacts.url."
+            f"This workspace's artifacts are not at {url}. If it is a disk, mount it. If they are "
+            f"gone for good, make an empty file {claim} to go on without them."
+        )
+    if claim.read_bytes().decode(errors="replace").strip() not in ("", *pipeline_runs):
+        raise InputError(
+            f"Another workspace, or a copy of this one, has used {url} since this one did. "
+            f"Work in that one. Or, to take over, empty the folder and make an empty file {claim}."
         )
 
 
@@ -83,11 +89,15 @@ def shared(workspace: Workspace, folder: Path) -> Location:
     return copy
 
 
-def remove_stale_copies(workspace: Workspace) -> None:
+def stale_copies(workspace: Workspace) -> list[Location]:
     """Those that `shared` made of folders that have since been removed."""
-    for copy in children(_copies(workspace)) if workspace.artifacts_url else ():
-        if not workspace.root.joinpath(*copy.name.split(".")).is_dir():
-            _remove_copy(copy)
+    copies = children(_copies(workspace)) if workspace.artifacts_url else []
+    return [copy for copy in copies if not workspace.root.joinpath(*copy.name.split(".")).is_dir()]
+
+
+def remove_stale_copies(workspace: Workspace) -> None:
+    for copy in stale_copies(workspace):
+        _remove_copy(copy)
 
 
 def _remove_copy(copy: Location) -> None:

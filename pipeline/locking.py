@@ -20,7 +20,7 @@ _FULL_DISK_BYTES = 16 << 20
 
 
 @contextmanager
-def exclusive(workspace: Workspace) -> Iterator[History]:
+def exclusive(workspace: Workspace, *, uses_artifacts: bool = True) -> Iterator[History]:
     """The history, under a lock that dies with its process. Raises WorkspaceBusyError."""
     lock = FileLock(workspace.lock)
     try:
@@ -32,7 +32,7 @@ def exclusive(workspace: Workspace) -> Iterator[History]:
         ) from None
     try:
         history = History(workspace)
-        if workspace.artifacts_url:
+        if uses_artifacts and workspace.artifacts_url:
             require_ours(workspace, {run.pipeline_run_id for run in history.runs()})
         for name in workspace.model_names():
             history.save_releases(name)

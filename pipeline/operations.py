@@ -9,7 +9,7 @@ from reviewflow.pipeline.live import new_release
 from reviewflow.pipeline.locking import exclusive
 from reviewflow.pipeline.records import Acceptance
 from reviewflow.pipeline.report.writing import refresh_index
-from reviewflow.pipeline.retention import prune
+from reviewflow.pipeline.retention import prune_versions
 from reviewflow.pipeline.settings import Settings
 from reviewflow.storage import on_disk
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
@@ -24,7 +24,8 @@ def rollback(
     """
     opened = Workspace.open(workspace)
     name = opened.choose_model(model)
-    with exclusive(opened) as history:
+    # It must work while a bucket or shared disk is out of reach.
+    with exclusive(opened, uses_artifacts=False) as history:
         live_folder = opened.export(name)
         live = Release.read(live_folder)
         version = version if version is not None else live.previous if live else None
@@ -69,7 +70,7 @@ def accept(
     """Let the next run train on a span that was set aside. An edit makes it a new span again."""
     opened = Workspace.open(workspace)
     name = opened.choose_model(model)
-    with exclusive(opened) as history:
+    with exclusive(opened, uses_artifacts=False) as history:
         aside = [s for run in history.runs(name)[-1:] for s in run.spans_that_are("set_aside")]
         found = [s for s in aside if span == s.name or str(Path(span).resolve()) in s.files]
         found = found or [s for s in aside if span == s.name.partition(".")[0]]
@@ -90,6 +91,8 @@ def _release(history: History, export: Path, release: Release) -> Release:
     published = publish(export, history.workspace.serving / release.name, release)
     history.save_releases(release.name)
     for newest in history.runs(release.name)[-1:]:
-        prune(history, release.name, Settings.model_validate(newest.settings).retention)
+        # Their artifacts go with the next run.
+        count = Settings.model_validate(newest.settings).retention.versions
+        prune_versions(history.workspace.serving / release.name, count)
     refresh_index(history)
     return published

@@ -6,12 +6,15 @@ import pandas as pd
 from pydantic import BaseModel
 
 from reviewflow.components.evaluator.verdict import SCORES_FILE
+from reviewflow.errors import ReviewflowError
 from reviewflow.features import SLICE_PREFIX, TEXT
-from reviewflow.pipeline.artifacts import artifacts_root, remove_stale_copies
+from reviewflow.pipeline.artifacts import artifacts_root, remove_stale_copies, stale_copies
+from reviewflow.pipeline.history import History
 from reviewflow.pipeline.locking import exclusive
 from reviewflow.pipeline.report.writing import refresh_index
 from reviewflow.pipeline.results import log_path, report_path
 from reviewflow.pipeline.retention import (
+    DISCARDED,
     artifact_folders,
     discard,
     discard_artifact,
@@ -37,7 +40,8 @@ def purge(*, workspace: StrPath = DEFAULT_WORKSPACE) -> Purged:
     with exclusive(opened) as history:
         before = _size(opened)
         runs = history.runs()
-        for name in {run.name for run in runs}:
+        names = {run.name for run in runs}
+        for name in names:
             for folder in artifact_folders(history, name):
                 if (scores := folder / SCORES_FILE).is_file():
                     rows = pd.read_parquet(readable(scores))
@@ -53,7 +57,23 @@ def purge(*, workspace: StrPath = DEFAULT_WORKSPACE) -> Purged:
             log_path(opened, run.id).unlink(missing_ok=True)
         refresh_index(history)
         shutil.rmtree(opened.downloads, ignore_errors=True)
+        _require_erased(history, names)
         return Purged(freed_bytes=max(before - _size(opened), 0))
+
+
+def _require_erased(history: History, names: set[str]) -> None:
+    """On a shared disk, workers may have written files that this user can't delete."""
+    workspace = history.workspace
+    folders = [folder for name in names for folder in artifact_folders(history, name)]
+    left = [
+        *(folder for folder in folders if folder.name.endswith(DISCARDED)),
+        *staged_folders(history),
+        *stale_copies(workspace),
+    ]
+    if left:
+        raise ReviewflowError(
+            f"Could not erase {left[0]}. Check who may delete it, and purge again."
+        )
 
 
 def _size(workspace: Workspace) -> int:

@@ -16,13 +16,13 @@ from reviewflow.workspace import versions_in
 
 # What the gate, a warm start and `promote` need of a version's run.
 _NEEDED_BY_VERSIONS = ("Evaluator/evaluation", "Trainer/model", "InfraValidator/blessing")
-_DISCARDED = ".discarded"
+DISCARDED = ".discarded"
 _STAGED_NAME = re.compile(r"[0-9a-f]{32}(\.draft|\.discarded)?")
 
 
 def prune(history: History, name: str, retention: RetentionSettings) -> None:
     workspace, runs = history.workspace, history.runs(name)
-    released = _prune_versions(workspace.serving / name, retention.versions)
+    released = prune_versions(workspace.serving / name, retention.versions)
     trained = [run for run in runs if run.classes]
     held = [run.id for run in trained if run.outcome == "held"][-1:]
 
@@ -52,7 +52,7 @@ def discard_artifact(history: History, folder: Location) -> None:
 
 def discard(folder: Path) -> None:
     """Renamed first, so that a crash leaves nothing half-deleted under a name in use."""
-    doomed = folder if folder.suffix == _DISCARDED else folder.with_name(folder.name + _DISCARDED)
+    doomed = folder if folder.suffix == DISCARDED else folder.with_name(folder.name + DISCARDED)
     if doomed != folder:
         shutil.rmtree(doomed, ignore_errors=True)
         folder.rename(doomed)
@@ -66,9 +66,9 @@ def artifact_folders(history: History, name: str) -> list[Location]:
     ids = {str(execution.id) for execution in executions}
     components = children(pipeline_root(history.workspace, name))
     keys = [key for component in components for key in children(component)]
-    scratch = [key for key in keys if key.name.removesuffix(_DISCARDED) == ".system"]
+    scratch = [key for key in keys if key.name.removesuffix(DISCARDED) == ".system"]
     outputs = [folder for key in keys if key not in scratch for folder in children(key)]
-    return [*(path for path in outputs if path.name.removesuffix(_DISCARDED) in ids), *scratch]
+    return [*(path for path in outputs if path.name.removesuffix(DISCARDED) in ids), *scratch]
 
 
 def staged_folders(history: History) -> list[Path]:
@@ -77,14 +77,14 @@ def staged_folders(history: History) -> list[Path]:
     ]
 
 
-def _prune_versions(base: Path, count: int) -> set[int]:
+def prune_versions(base: Path, count: int) -> set[int]:
     """Gives the runs of the versions that stay."""
     ours = {v: found for v in versions_in(base) if (found := Release.read(base / str(v)))}
     keep = set(list(ours)[-count:])
     keep |= {ours[max(ours)].previous or 0} if ours else set()
     for version in set(ours) - keep:
         discard(base / str(version))
-    for leftover in [*base.glob(f"[0-9]*{_DISCARDED}"), base / STAGING]:
+    for leftover in [*base.glob(f"[0-9]*{DISCARDED}"), base / STAGING]:
         shutil.rmtree(leftover, ignore_errors=True)
     return {release.run for version, release in ours.items() if version in keep}
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from reviewflow.components.trainer.settings import check_family
 from reviewflow.corpus.sources import resolve_sources
-from reviewflow.pipeline.artifacts import require_usable
+from reviewflow.pipeline.artifacts import reserve
 from reviewflow.pipeline.database import require_reachable
 from reviewflow.pipeline.locking import exclusive
 from reviewflow.pipeline.results import RunResult
@@ -47,7 +47,7 @@ def open_request(
         if settings.metadata.url:
             require_reachable(settings.metadata.url)
         if settings.artifacts.url:
-            require_usable(settings.artifacts.url)
+            reserve(settings.artifacts.url)
     return Workspace.create(workspace, settings.metadata.url, settings.artifacts.url), request
 
 

@@ -198,6 +198,9 @@ def _explain(problem: Mapping[str, Any]) -> str:
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] == "value_error":
         return f"{key or 'Settings'}: {problem['ctx']['error']}"
+    if problem["type"] == "list_type":
+        example = f'--set \'{key}=["a", "b"]\''
+        return f"The setting {key} cannot be {problem['input']!r}. It takes a list: {example}."
     if problem["type"] != "extra_forbidden":
         return f"The setting {key} cannot be {problem['input']!r}. {problem['msg']}."
     if isinstance(problem["input"], Mapping) and problem["input"]:

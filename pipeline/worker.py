@@ -7,7 +7,8 @@ from typing import NoReturn
 from reviewflow.components.trainer.cluster.listener import take_calls
 from reviewflow.pipeline.artifacts import artifacts_root
 from reviewflow.pipeline.install import ensure_installed
-from reviewflow.storage import locate
+from reviewflow.pipeline.settings import Settings, with_overrides
+from reviewflow.storage import Location, locate
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 
@@ -23,10 +24,14 @@ def worker(
     It works only for runs whose `artifacts.url` is `artifacts`, or else for those of `workspace`,
     which need not exist yet. `on_ready` is told which, each time that it is free.
     """
-    ensure_installed()
-    own = Workspace(Path(workspace).resolve())
+    given = None
     if artifacts:
-        root = locate(str(artifacts).removeprefix("file://"))
-    else:
-        root = artifacts_root(own) if own.marker.is_file() else own.root
-    take_calls(address, root, lambda: on_ready(str(root)))
+        url = str(artifacts) if ":/" in str(artifacts) else str(Path(artifacts).absolute())
+        given = with_overrides(Settings(), {"artifacts.url": url}).artifacts.url
+    own = Workspace(Path(workspace).resolve())
+
+    def root() -> Location:
+        return locate(given or (artifacts_root(own) if own.marker.is_file() else own.root))
+
+    ensure_installed()
+    take_calls(address, root, lambda: on_ready(str(root())))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from reviewflow.components.trainer.cluster.messages import host_and_port
 from reviewflow.errors import SettingsError
@@ -102,7 +102,7 @@ class DistributeSettings(Section):
     workers: list[str] = Field(default_factory=list)
     """HOST:PORT of each `reviewflow worker`. They train together, each with all its GPUs if it
     has any. Unset, the run's own process trains."""
-    devices: list[Annotated[str, Field(pattern=r"^[A-Z]+:\d+$")]] = Field(default_factory=list)
+    devices: list[Annotated[str, AfterValidator(str.upper)]] = Field(default_factory=list)
     """Devices of the run's own machine that train together, such as `["GPU:0", "GPU:1"]`."""
 
     @model_validator(mode="after")

@@ -11,7 +11,7 @@ import pytest
 
 import reviewflow
 from reviewflow.components.evaluator.verdict import SCORES_FILE
-from reviewflow.errors import InputError, SettingsError
+from reviewflow.errors import InputError, ReviewflowError, SettingsError
 from reviewflow.pipeline import retention
 from reviewflow.pipeline.history import History
 from reviewflow.storage import children, locate, readable
@@ -76,7 +76,17 @@ def half_deleted_examples_are_made_again(folder, url):
 
 
 def test_on_a_shared_disk(tmp_path):
-    life_of_a_workspace(tmp_path, str(tmp_path / "shared disk"))
+    disk, workspace = tmp_path / "shared disk", tmp_path / "workspace"
+    life_of_a_workspace(tmp_path, str(disk))
+
+    disk.rename(tmp_path / "unmounted")
+    with pytest.raises(InputError, match="If it is a disk, mount it"):
+        reviewflow.run(tmp_path / "data", workspace=workspace, settings=quick_settings())
+    with pytest.raises(InputError, match="If it is a disk, mount it"):
+        reviewflow.purge(workspace=workspace)
+    assert reviewflow.rollback(1, workspace=workspace).run == 1
+    assert reviewflow.status(workspace=workspace).live_version == 5
+    assert not disk.exists()
 
 
 @pytest.mark.slow
@@ -117,6 +127,14 @@ def test_a_folder_serves_one_workspace(data, tmp_path):
     assert begin(data, copy, url).run == 2
     with pytest.raises(InputError, match="or a copy of this one, has used"):
         reviewflow.purge(workspace=first)
+
+
+def test_purge_says_what_it_could_not_erase(workspace, monkeypatch):
+    monkeypatch.setattr(shutil, "rmtree", lambda *_, **__: None)
+    with pytest.raises(ReviewflowError, match="Could not erase"):
+        reviewflow.purge(workspace=workspace)
+    monkeypatch.undo()
+    assert reviewflow.purge(workspace=workspace).freed_bytes > 1_000_000
 
 
 @pytest.mark.parametrize(

@@ -91,5 +91,5 @@ def test_beside_a_gpu_the_lstm_uses_only_ops_that_have_kernels_for_it(monkeypatc
     assert {"BlockLSTM", "BlockLSTMGrad"} <= ops
     for op in ops:
         devices = {kernel.device_type for kernel in get_registered_kernels_for_op(op).kernel}
-        assert "CPU" in devices, op
-        assert devices & {"GPU", "DEFAULT"}, op
+        # A DEFAULT kernel serves every device.
+        assert "DEFAULT" in devices or {"CPU", "GPU"} <= devices, op

@@ -127,10 +127,23 @@ def test_an_absent_worker_is_named(transformed, tmp_path, monkeypatch):
             train(tmp_path, small(distribute__workers=[address]), transformed)
 
 
+def test_one_worker_under_two_names(transformed, tmp_path):
+    settings = small(distribute__workers=["127.0.0.1:2222", "localhost:2222"])
+    with pytest.raises(InputError, match=r"names 127\.0\.0\.1:2222 twice"):
+        train(tmp_path, settings, transformed)
+
+
+def test_a_worker_refuses_a_mistyped_url():
+    with pytest.raises(SettingsError, match="like gs://BUCKET/FOLDER"):
+        reviewflow.worker("127.0.0.1:2222", artifacts="gs:/bucket/runs")
+
+
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
         ({"distribute__workers": ["alone"]}, "not HOST:PORT"),
+        ({"distribute__workers": ["http://a:1"]}, "not HOST:PORT"),
+        ({"distribute__workers": "a:1,b:1"}, "It takes a list: --set 'distribute.workers="),
         ({"distribute__workers": ["a:1", "a:1"]}, "named twice"),
         ({"distribute__workers": ["a:1"], "distribute__devices": ["GPU:0"]}, "not both"),
     ],

@@ -33,6 +33,7 @@ def dispatch(
     order: Order, workers: Sequence[str], scratch: Location, report: Callable[[str, float], None]
 ) -> None:
     """Raises the first worker's error. However this ends, the workers then stop."""
+    _require_distinct(workers)
     file = scratch / f"{secrets.token_hex(16)}.json"
     write_file(file, _with_shared_vectors(order, scratch).model_dump_json().encode())
     heard: queue.SimpleQueue[tuple[int, Word]] = queue.SimpleQueue()
@@ -70,6 +71,17 @@ def dispatch(
             connection.sendall(b"\n")
         report(f"starting {len(workers)} workers", 0.0)
         wait_for_all("done")
+
+
+def _require_distinct(workers: Sequence[str]) -> None:
+    named: dict[tuple, str] = {}
+    for address in workers:
+        with suppress(OSError):  # Connecting will say so.
+            for *_, place in socket.getaddrinfo(*host_and_port(address)):
+                if named.setdefault(place, address) != address:
+                    raise InputError(
+                        f"distribute.workers names {named[place]} twice, as {address}."
+                    )
 
 
 def _with_shared_vectors(order: Order, scratch: Location) -> Order:

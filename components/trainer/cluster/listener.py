@@ -26,11 +26,15 @@ from reviewflow.errors import InputError
 from reviewflow.storage import Location, locate
 
 _log = logging.getLogger(__name__)
-_CALL_SECONDS = 30
+# Nobody else can call meanwhile, and a Trainer gives up after 5.
+_CALL_SECONDS = 3
+_SEND_SECONDS = 60
 
 
-def take_calls(address: str, artifacts: Location, on_ready: Callable[[], None]) -> NoReturn:
-    """One at a time, for ever. Only orders that lie under `artifacts` are taken."""
+def take_calls(
+    address: str, artifacts: Callable[[], Location], on_ready: Callable[[], None]
+) -> NoReturn:
+    """One at a time, for ever. Only orders that lie under `artifacts()` are taken."""
     while True:
         # Closed while training, when TensorFlow has the port.
         with _listen(address) as listener:
@@ -38,7 +42,7 @@ def take_calls(address: str, artifacts: Location, on_ready: Callable[[], None]) 
             connection, peer = listener.accept()
         with connection:
             try:
-                _answer(connection, artifacts)
+                _answer(connection, artifacts())
             except (OSError, ValidationError) as error:
                 _log.warning("Dropped a call from %s: %s", peer[0], type(error).__name__)
 
@@ -57,10 +61,11 @@ def _answer(connection: socket.socket, artifacts: Location) -> None:
     connection.settimeout(_CALL_SECONDS)
     with connection.makefile("rb") as lines:
         call = Call.model_validate_json(lines.readline(LONGEST_LINE))
+        connection.settimeout(_SEND_SECONDS)
         if not _lies_under(call.order, artifacts):
             detail = (
-                f"it works for {artifacts}, and this run's artifacts are elsewhere. Start it with "
-                "the run's --artifacts or --workspace."
+                f"it works for {artifacts}, and this run's artifacts are elsewhere. Give it the "
+                "run's artifacts.url as --artifacts, or else the run's --workspace."
             )
             return connection.sendall(line_of(Word(state="failed", detail=detail)))
         connection.sendall(line_of(Word(state="ready")))
@@ -82,7 +87,10 @@ def _relay(call: Call, connection: socket.socket) -> None:
     # -P: the working folder may hold anything, such as a user's own numpy.py.
     module = "reviewflow.components.trainer.cluster.member"
     command = [sys.executable, "-P", "-m", module, call.model_dump_json()]
-    with subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as member:
+    # In a session of its own, so that Ctrl-C reaches this process alone.
+    with subprocess.Popen(
+        command, 0, start_new_session=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as member:
         assert member.stdout is not None
         try:
             while True:

@@ -4,6 +4,7 @@ The Trainer sends a Call to every worker. Each frees its port for TensorFlow and
 Trainer then sends an empty line, and the workers train until they are done or it hangs up.
 """
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel
@@ -33,6 +34,6 @@ def line_of(message: BaseModel) -> bytes:
 
 def host_and_port(address: str) -> tuple[str, int]:
     host, _, port = address.rpartition(":")
-    if not (host and port.isascii() and port.isdigit() and 0 < int(port) < 65_536):
+    if not (re.fullmatch(r"[^/,\s]+:[0-9]+", address) and 0 < int(port) < 65_536):
         raise ValueError(f"{address!r} is not HOST:PORT.")
     return host.strip("[]"), int(port)
