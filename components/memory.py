@@ -19,7 +19,8 @@ def reusing_memory() -> Iterator[None]:
     if platform.libc_ver()[0] != "glibc":
         yield
         return
-    mallopt = ctypes.CDLL(None).mallopt
+    libc = ctypes.CDLL(None)
+    mallopt = libc.mallopt
     mallopt(_MMAP_THRESHOLD, 32 * _MEGABYTE)
     mallopt(_TRIM_THRESHOLD, 512 * _MEGABYTE)
     mallopt(_TOP_PAD, 64 * _MEGABYTE)
@@ -29,3 +30,5 @@ def reusing_memory() -> Iterator[None]:
         # Where glibc's own adjustment ends up in a process that uses large buffers.
         mallopt(_TRIM_THRESHOLD, 64 * _MEGABYTE)
         mallopt(_TOP_PAD, _MEGABYTE // 8)
+        # The next component's threads would not reuse what this one has freed.
+        libc.malloc_trim(0)
