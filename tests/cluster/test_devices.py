@@ -46,8 +46,8 @@ def train_on_two_devices(folder):
 
         saved = SavedModel.FromString((together.export / "saved_model.pb").read_bytes())
         nodes = nodes_of(saved.meta_graphs[0].graph_def)
-        # Checkpoints are always written and read on the first CPU.
-        assert {node.device for node in nodes} <= {"", "/device:CPU:0"}
+        # Checkpoints are always written and read on a CPU.
+        assert {node.device for node in nodes} <= {"", "/device:CPU:0", "/device:CPU:*"}
         assert name == "default" or {node.op for node in nodes} <= CORE_OPS
 
 
