@@ -34,7 +34,11 @@ class Replicas:
                 f"distribute.devices names {missing[0]}, but TensorFlow finds only "
                 f"{', '.join(found)} here."
             )
-        return cls(tf.distribute.MirroredStrategy(list(names)) if names else None)
+        if not names:
+            return cls()
+        # The default's collective ops would clash with those of an earlier run in this process.
+        reduction = tf.distribute.ReductionToOneDevice()
+        return cls(tf.distribute.MirroredStrategy(list(names), reduction))
 
     def scope(self) -> Any:
         """Variables that a step changes are made in this."""
