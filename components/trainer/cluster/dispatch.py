@@ -65,10 +65,12 @@ def dispatch(
             call = Call(
                 order=str(file), workers=list(workers), index=index, code_version=code_version()
             )
-            connection.sendall(line_of(call))
+            with suppress(OSError):  # Its listener will say so.
+                connection.sendall(line_of(call))
         wait_for_all("ready")
         for connection in connections:
-            connection.sendall(b"\n")
+            with suppress(OSError):
+                connection.sendall(b"\n")
         report(f"starting {len(workers)} workers", 0.0)
         wait_for_all("done")
 

@@ -26,7 +26,7 @@ from reviewflow.errors import InputError
 from reviewflow.storage import Location, locate
 
 _log = logging.getLogger(__name__)
-# Nobody else can call meanwhile, and a Trainer gives up after 5.
+# Other calls wait meanwhile.
 _CALL_SECONDS = 3
 _SEND_SECONDS = 60
 
@@ -36,15 +36,16 @@ def take_calls(
 ) -> NoReturn:
     """One at a time, for ever. Only orders that lie under `artifacts()` are taken."""
     while True:
-        # Closed while training, when TensorFlow has the port.
         with _listen(address) as listener:
             on_ready()
-            connection, peer = listener.accept()
-        with connection:
-            try:
-                _answer(connection, artifacts())
-            except (OSError, ValidationError) as error:
-                _log.warning("Dropped a call from %s: %s", peer[0], type(error).__name__)
+            # It stays open through stray calls, so that a Trainer's waits its turn.
+            while listener.fileno() >= 0:
+                connection, peer = listener.accept()
+                with connection:
+                    try:
+                        _answer(connection, artifacts(), free_port=listener.close)
+                    except (OSError, ValidationError) as error:
+                        _log.warning("Dropped a call from %s: %s", peer[0], type(error).__name__)
 
 
 def _listen(address: str) -> socket.socket:
@@ -57,7 +58,7 @@ def _listen(address: str) -> socket.socket:
         raise InputError(f"Cannot listen at {address}: {error.strerror}.") from None
 
 
-def _answer(connection: socket.socket, artifacts: Location) -> None:
+def _answer(connection: socket.socket, artifacts: Location, free_port: Callable[[], None]) -> None:
     connection.settimeout(_CALL_SECONDS)
     with connection.makefile("rb") as lines:
         call = Call.model_validate_json(lines.readline(LONGEST_LINE))
@@ -68,6 +69,7 @@ def _answer(connection: socket.socket, artifacts: Location) -> None:
                 "run's artifacts.url as --artifacts, or else the run's --workspace."
             )
             return connection.sendall(line_of(Word(state="failed", detail=detail)))
+        free_port()
         connection.sendall(line_of(Word(state="ready")))
         if lines.readline(1):
             _log.info("Training as worker %d of %d.", call.index + 1, len(call.workers))
