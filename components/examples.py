@@ -10,7 +10,7 @@ from tfx.components.util import examples_utils
 from tfx.proto import example_gen_pb2
 from tfx.types import Artifact, artifact_utils
 
-from reviewflow.storage import children, locate, readable, write_file
+from reviewflow.storage import locate, parquet_files, readable, write_file
 
 
 def mark_as_parquet(examples: Artifact, splits: Sequence[str]) -> None:
@@ -26,10 +26,6 @@ def split_names(examples: Artifact) -> list[str]:
 
 def split_folder(uri: str, split: str) -> str:
     return posixpath.join(uri, f"Split-{split}")
-
-
-def parquet_files(folder: str) -> list[str]:
-    return [str(file) for file in children(locate(folder)) if file.name.endswith(".parquet")]
 
 
 def split_files(uri: str, split: str) -> list[str]:

@@ -21,7 +21,7 @@ from reviewflow.errors import ReviewflowError
 from reviewflow.quiet import chatter_to
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class RemotePath:
     """As much of Path as artifacts need, through `tf.io.gfile`. Files are moved whole."""
 
@@ -76,6 +76,11 @@ def children(folder: Location) -> list[Location]:
     """In order of name. A folder that is absent has none."""
     found: list[Location] = list(folder.iterdir()) if folder.is_dir() else []
     return sorted(found, key=lambda child: child.name)
+
+
+def parquet_files(folder: str | Location) -> list[str]:
+    """In order of name, which is the order of their rows."""
+    return [str(file) for file in children(locate(folder)) if file.name.endswith(".parquet")]
 
 
 def readable(file: Location) -> Path | io.BytesIO:

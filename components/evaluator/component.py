@@ -29,11 +29,11 @@ from reviewflow.components.evaluator.rows import LiveRecord, gate_rows
 from reviewflow.components.evaluator.settings import GateContext, GateSettings
 from reviewflow.components.evaluator.slices import slice_columns
 from reviewflow.components.evaluator.verdict import SCORES_FILE, TRAINED_FILE, VERDICT_FILE, Verdict
-from reviewflow.components.examples import parquet_files, read_batches, split_files
+from reviewflow.components.examples import read_batches, split_files
 from reviewflow.components.statistics.example_validator import blocking_anomalies
 from reviewflow.features import GATE, KEY, LABEL, TRAIN, VALIDATION
 from reviewflow.model_card import ModelCard
-from reviewflow.storage import Location, locate, write_file
+from reviewflow.storage import Location, locate, parquet_files, write_file
 
 
 def _frame(files: Sequence[str], columns: Sequence[str] | None = None) -> pd.DataFrame:

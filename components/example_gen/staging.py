@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from reviewflow.corpus.reader import Corpus
 from reviewflow.corpus.splits import text_keys
 from reviewflow.features import EMPTY, KEY, LABEL, LENGTH, SLICE_PREFIX, TEXT
-from reviewflow.storage import Location, children, locate, readable
+from reviewflow.storage import Location, locate, parquet_files, readable
 from reviewflow.workspace import SPAN_SUMMARY_FILE
 
 SPLIT_KEY = "split_key"
@@ -46,7 +46,7 @@ def staging(
 
 
 def staged_files(folder: str | Path) -> list[Location]:
-    return [file for file in children(locate(folder)) if file.name.endswith(".parquet")]
+    return [locate(file) for file in parquet_files(folder)]
 
 
 def read_staged(file: Location, columns: Sequence[str]) -> pa.Table:

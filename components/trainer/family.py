@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
@@ -27,7 +27,7 @@ class Job:
     """What the gate will judge the model on."""
     report: Callable[[str, float], None]
     """Takes a few words on where training stands, and the fraction done."""
-    replicas: Replicas = field(default_factory=Replicas)
+    replicas: Replicas
     base_model: str | None = None
     """The export to start from, if a warm start is wanted and there is one."""
     trial: bool = False
