@@ -1,7 +1,8 @@
 """Workspaces that released versions wrote still open, whole. Each archive is kept as it was made.
 
-format-1.tar.xz is from commit 8817102. With the default model and `SETTINGS`, weeks 1 and 2 of
-`stored_rows` were pushed, the second was rolled back, and week 3 was trained with `push=False`.
+format-1.tar.xz is from commit 8817102, and format-2.tar.xz from 3be1e64. With the default model and
+`SETTINGS`, weeks 1 and 2 of `stored_rows` were pushed, the second was rolled back, and week 3 was
+trained with `push=False`. In format 2, that run also set aside a file that it could not read.
 """
 
 import tarfile
@@ -15,16 +16,22 @@ from tests.stored.rows import stored_rows
 
 SETTINGS = {"spans.settle_seconds": 0, "retention.runs": 1}
 TEXTS = ["The cast was warm.", "The pace was dull."]
+SCORES = {1: [0.997818, 0.996351], 2: [0.997416, 0.997188]}
+
+
+@pytest.fixture(params=SCORES, ids="format {}".format)
+def number(request):
+    return request.param
 
 
 @pytest.fixture
-def stored(tmp_path):
-    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
+def stored(tmp_path, number):
+    with tarfile.open(Path(__file__).with_name(f"format-{number}.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")
     return tmp_path / "workspace"
 
 
-def test_its_history_and_answers_are_as_they_were(stored):
+def test_its_history_and_answers_are_as_they_were(stored, number):
     status = reviewflow.status(workspace=stored)
     assert [run.outcome for run in status.runs] == ["pushed", "pushed", "held"]
     assert [(v.action, v.run) for v in status.versions] == [
@@ -35,7 +42,7 @@ def test_its_history_and_answers_are_as_they_were(stored):
     assert all(version.metrics.rows > 20 for version in status.versions)
     answers = reviewflow.predict(TEXTS, workspace=stored).predictions
     assert [answer.label for answer in answers] == ["good", "bad"]
-    assert [answer.score for answer in answers] == pytest.approx([0.997818, 0.996351], abs=1e-4)
+    assert [answer.score for answer in answers] == pytest.approx(SCORES[number], abs=1e-4)
 
 
 def test_its_held_model_goes_live_and_training_goes_on_from_it(stored, tmp_path):
