@@ -2,7 +2,7 @@ PYTHON ?= python3.11
 VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
-LAYERS := cli pipeline components transform serving corpus
+LAYERS := $(filter-out benchmarks core,$(patsubst %/__init__.py,%,$(wildcard */__init__.py)))
 # The source folders as they are installed, under one name, for mypy and the import rules.
 TYPED := build/typed
 
@@ -40,7 +40,7 @@ lock:
 		--python-platform x86_64-manylinux_2_36 --no-header --no-annotate -o requirements.lock
 
 # Bytecode is compiled now because importing TFX takes three times as long without it.
-$(READY): requirements.lock pyproject.toml
+$(READY): requirements.lock pyproject.toml setup.py
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q $$(grep '^uv==' requirements.lock)
 	$(BIN)/uv pip install -q --python $(VENV) --compile-bytecode -r requirements.lock -e .

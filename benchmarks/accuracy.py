@@ -22,8 +22,8 @@ import reviewflow
 from benchmarks.peers import Labelled, tfidf_svm
 from benchmarks.presets import FILES
 from reviewflow.features import DEFAULT_MODEL_NAME, LABEL, TEXT
-from reviewflow.pipeline.settings import load_settings
 from reviewflow.serving.classifier import Classifier
+from reviewflow.settings.schema import load_settings
 from reviewflow.workspace import Workspace
 from tests.reviews import reviews
 

@@ -26,10 +26,10 @@ from pathlib import Path
 
 import reviewflow
 from benchmarks.launcher import Launched
-from reviewflow.pipeline.demo_data import packaged_reviews
-from reviewflow.pipeline.history import History
+from reviewflow.api.demo_data import packaged_reviews
 from reviewflow.pipeline.orchestrators.steps import COMPONENTS
 from reviewflow.serving.process import running_server
+from reviewflow.store.history import History
 from reviewflow.workspace import Workspace
 
 PROBES = ["A wonderful, moving film.", "The worst waste of two hours.", ""]

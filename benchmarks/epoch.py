@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from reviewflow.corpus.reader import read_corpus
-from reviewflow.pipeline.settings import Settings, load_settings
 from reviewflow.quiet import chatter_to
+from reviewflow.settings.schema import Settings, load_settings
 
 FILES = {"lstm": "imdb/train.csv.gz", "stacked-bilstm": "nsmc/ratings_train.txt"}
 _BATCHES = 64
@@ -20,11 +20,11 @@ Pass = Callable[[], object]
 
 
 def ours(settings: Settings, ids: list[np.ndarray], labels: np.ndarray) -> Pass:
-    from reviewflow.components.memory import reusing_memory
-    from reviewflow.components.trainer.classic.learner import Learner
-    from reviewflow.components.trainer.classic.network import Network
-    from reviewflow.components.trainer.data import Ragged
-    from reviewflow.components.trainer.replicas import Replicas
+    from reviewflow.memory import reusing_memory
+    from reviewflow.models.classic.learner import Learner
+    from reviewflow.models.classic.network import Network
+    from reviewflow.models.training.data import Ragged
+    from reviewflow.models.training.replicas import Replicas
 
     learner = Learner(
         Network(settings.text, settings.model, 2),

@@ -9,12 +9,13 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from reviewflow.components.evaluator.baseline import Baseline
-from reviewflow.components.evaluator.collapse import collapse
-from reviewflow.components.evaluator.gate import judge
-from reviewflow.components.evaluator.metrics import scores_from_counts
-from reviewflow.components.evaluator.settings import GateSettings
-from reviewflow.components.evaluator.verdict import (
+from reviewflow.features import LABEL, LENGTH, SPAN
+from reviewflow.gate.baseline import Baseline
+from reviewflow.gate.collapse import collapse
+from reviewflow.gate.judge import judge
+from reviewflow.gate.metrics import scores_from_counts
+from reviewflow.gate.settings import GateSettings
+from reviewflow.gate.verdict import (
     CURRENT,
     FAIR,
     LIVE_PREDICTED,
@@ -23,7 +24,6 @@ from reviewflow.components.evaluator.verdict import (
     Scores,
     Verdict,
 )
-from reviewflow.features import LABEL, LENGTH, SPAN
 
 CLASSES = np.array(["negative", "positive"])
 LIVE_ACCURACY = 0.88

@@ -17,7 +17,7 @@ from typing import Any, Self
 import psutil
 
 from reviewflow import progress
-from reviewflow.components.pusher.release import STAGING
+from reviewflow.store.releases import STAGING
 
 # Stages beside the pipeline's own: parts of the push, and the recording and tidying after it.
 COPY, RENAME, FINISH = "Push: copy", "Push: rename", "Finish"

@@ -24,10 +24,10 @@ from pathlib import Path
 from typing import Literal
 
 import reviewflow
-from reviewflow.pipeline.records import now
-from reviewflow.pipeline.run_command import PROGRAM
+from reviewflow.pipeline.runs.command import PROGRAM
 from reviewflow.pipeline.schedule.scheduler import Job
 from reviewflow.serving.process import running_server
+from reviewflow.store.records import now
 from reviewflow.workspace import Workspace
 
 _FIRST_SPAN_ROWS = 1_000

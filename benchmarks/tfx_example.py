@@ -16,7 +16,7 @@ def main(folder: Path) -> None:
     from tfx.orchestration.portable import runtime_parameter_utils, tfx_runner
 
     from reviewflow.components.base import IN_PROCESS_RUNNER
-    from reviewflow.pipeline.runners import node_names, run_node
+    from reviewflow.pipeline.runs.compiling import node_names, run_node
 
     pipeline = example._create_pipeline(
         pipeline_name="imdb",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from reviewflow.pipeline.settings import Settings
+    from reviewflow.settings.schema import Settings
 
 Data = Annotated[
     list[str], typer.Argument(metavar="DATA...", help="Files, folders, globs or URLs.")
@@ -65,7 +65,7 @@ def settings_from(
     group: str | None = None,
 ) -> "Settings":
     """The settings that a command's options add up to."""
-    from reviewflow.pipeline.settings import load_settings, parse_assignments
+    from reviewflow.settings.schema import load_settings, parse_assignments
 
     flags: dict[str, Any] = {
         "data.text": text,

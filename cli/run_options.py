@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from reviewflow.cli.commands import run
-from reviewflow.pipeline.run_command import RunCommand, as_assignment
+from reviewflow.pipeline.runs.command import RunCommand, as_assignment
 
 Command = Callable[..., None]
 Timezone = Annotated[

@@ -7,8 +7,8 @@ import typer
 from reviewflow.cli.output import show, show_json
 
 if TYPE_CHECKING:
-    from reviewflow.components.pusher.release import Release
-    from reviewflow.pipeline.results import RunResult
+    from reviewflow.pipeline.runs.results import RunResult
+    from reviewflow.store.releases import Release
 
 
 def describe_run(result: "RunResult") -> str:

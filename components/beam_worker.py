@@ -11,7 +11,7 @@ from apache_beam.portability.api import beam_provision_api_pb2, beam_provision_a
 from apache_beam.runners.worker import sdk_worker_main
 from google.protobuf import json_format, text_format
 
-from reviewflow.components.gpu import share_gpu_memory
+from reviewflow.gpu import share_gpu_memory
 
 
 def main() -> None:

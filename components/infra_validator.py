@@ -10,9 +10,9 @@ from tfx.types.component_spec import ChannelParameter
 
 from reviewflow.components.base import Artifacts, Properties, export_of, only, with_outputs
 from reviewflow.components.blessing import record_blessing
-from reviewflow.components.examples import read_batches, split_files
-from reviewflow.components.infra_check import serving_fault
+from reviewflow.examples.files import read_batches, split_files
 from reviewflow.features import GATE, TEXT
+from reviewflow.serving.probe import serving_fault
 from reviewflow.storage import on_disk
 
 _REQUEST_TEXTS = 32

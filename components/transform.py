@@ -17,13 +17,15 @@ from tfx.types import Artifact, Channel, ComponentSpec, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from tfx_bsl.tfxio.tensor_adapter import TensorAdapterConfig
 
-from reviewflow.components import examples as parquet
 from reviewflow.components.base import Artifacts, BeamExecutor, Properties, only, with_outputs
-from reviewflow.components.memory import reusing_memory
-from reviewflow.components.trainer.settings import ModelSettings
+from reviewflow.examples import files as parquet
 from reviewflow.features import KEY, LABEL, TEXT
+from reviewflow.memory import reusing_memory
+from reviewflow.models.classic import features as classic
+from reviewflow.models.evidence.features import mapping as evidence
+from reviewflow.models.settings import ModelSettings
 from reviewflow.transform.keys import CLASS_INDEX, INPUTS, NO_CLASS, ROW_FACTS, SPLIT, SPLITS
-from reviewflow.transform.preprocessing import FAMILIES, preprocessing_fn
+from reviewflow.transform.preprocessing import preprocessing_fn
 from reviewflow.transform.settings import FeatureSettings, TextSettings
 
 # A row's file and its place in it. It passes by the graph and names the output files, so that
@@ -59,7 +61,7 @@ class TransformSpec(ComponentSpec):
 class Executor(BeamExecutor):
     def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
         settings = FeatureSettings.model_validate_json(properties["settings"])
-        family = FAMILIES[settings.family]
+        family = classic if settings.family == "classic" else evidence
         examples, graph = only(inputs, "examples"), only(outputs, "transform_graph")
         transformed = only(outputs, "transformed_examples")
 
@@ -83,7 +85,9 @@ class Executor(BeamExecutor):
             transform_fn = (
                 _read(pipeline, "ToAnalyse", analysed, settings.classes),
                 _TENSORS,
-            ) | tft_beam.AnalyzeDataset(functools.partial(preprocessing_fn, settings=settings))
+            ) | tft_beam.AnalyzeDataset(
+                functools.partial(preprocessing_fn, settings=settings, mapping=family.features)
+            )
             transform_fn | tft_beam.WriteTransformFn(graph.uri)
             batches, _ = (
                 (_read(pipeline, "ToTransform", files, settings.classes), _TENSORS),

@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from reviewflow import __version__
 from reviewflow.errors import ReviewflowError
 
-_LAYERS = ("", ".cli", ".pipeline", ".components", ".transform", ".serving", ".corpus")
+_LAYERS = ("", ".components", ".corpus", ".examples", ".gate", ".models", ".tasks", ".transform")
 _LIBRARIES = ("tensorflow", "keras", "tensorflow-transform", "tfx")
 
 

@@ -126,6 +126,12 @@ class Workspace:
     def logs(self) -> Path:
         return self.root / "logs"
 
+    def report(self, run: int) -> Path:
+        return self.reports / f"run-{run}.html"
+
+    def log(self, run: int) -> Path:
+        return self.logs / f"run-{run}.log"
+
     @property
     def lock(self) -> Path:
         return self.root / "workspace.lock"

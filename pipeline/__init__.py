@@ -1,1 +1,1 @@
-"""Settings, the TFX graph, and the functions that run and operate it."""
+"""From files to a verdict: intake, runs, other orchestrators and the schedule."""

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 import reviewflow
-from reviewflow.pipeline.results import RunResult
+from reviewflow.pipeline.runs.results import RunResult
 from tests.quick import quick_settings
 from tests.reviews import reviews, write_csv
 

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from reviewflow.pipeline.settings import load_settings
+from reviewflow.settings.schema import load_settings
 
 PRESET = "bag-of-words"
 QUICK = {

@@ -4,7 +4,7 @@ import csv
 import random
 from functools import cache
 
-from reviewflow.pipeline.demo_data import packaged_reviews
+from reviewflow.api.demo_data import packaged_reviews
 
 
 @cache

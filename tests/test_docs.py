@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from reviewflow.api import demo
 from reviewflow.cli.app import main
-from reviewflow.pipeline import demo
 from tests.reviews import reviews, write_csv
 
 ROOT = Path(__file__).parent.parent

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -19,14 +18,12 @@ def call(*command, cwd):
     return done
 
 
-def test_every_source_folder_is_packaged():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
-    found = {
-        ".".join([package, *path.parent.relative_to(ROOT / folder).parts])
-        for package, folder in listed["package-dir"].items()
-        for path in (ROOT / folder).rglob("*.py")
-    }
-    assert found == set(listed["packages"])
+def test_every_source_folder_is_a_package():
+    """setup.py finds them by their `__init__.py`, so one without would be left out of a wheel."""
+    roots = [path.parent for path in ROOT.glob("*/__init__.py")]
+    folders = {path.parent for root in roots for path in root.rglob("*.py")}
+    assert ROOT / "models/evidence" in folders
+    assert [folder for folder in folders if not (folder / "__init__.py").is_file()] == []
 
 
 @pytest.mark.slow

@@ -1,1 +1,1 @@
-"""The one `preprocessing_fn`: cleaning, tokens, vocabulary and n-gram counts."""
+"""The one `preprocessing_fn`, and what families build their features from."""

@@ -14,7 +14,7 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Let in data that was set aside."""
-    from reviewflow.pipeline.operations import accept
+    from reviewflow.api.operations import accept
 
     accepted = accept(span, workspace=workspace, model=model)
     show_json(accepted) if as_json else show(f"The next run will train on {accepted.span}.")

@@ -4,7 +4,7 @@ from reviewflow.cli import options
 from reviewflow.cli.output import show, show_json
 from reviewflow.cli.run_options import with_run_options
 from reviewflow.cli.summaries import describe_run
-from reviewflow.pipeline.run_command import RunCommand
+from reviewflow.pipeline.runs.command import RunCommand
 
 
 @with_run_options(without=("runner",))

@@ -13,8 +13,8 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Train on 25,000 IMDB reviews, serve the model, and ask it over gRPC."""
+    from reviewflow.api.demo import demo
     from reviewflow.cli.display import showing_progress
-    from reviewflow.pipeline.demo import demo
 
     settings = options.settings_from(None, assignments, preset=preset)
     with showing_progress():

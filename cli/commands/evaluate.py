@@ -21,8 +21,8 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Score the live model on labelled data."""
+    from reviewflow.api.evaluate import evaluate
     from reviewflow.cli.display import showing_progress
-    from reviewflow.pipeline.evaluate import evaluate
 
     settings = options.settings_from(config, assignments, text=text, label=label)
     with showing_progress():

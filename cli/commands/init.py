@@ -21,8 +21,8 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Write a short, commented settings file for the data."""
-    from reviewflow.pipeline.settings import DEFAULT_CONFIG, parse_assignments
-    from reviewflow.pipeline.starter import init
+    from reviewflow.api.init import init
+    from reviewflow.settings.schema import DEFAULT_CONFIG, parse_assignments
 
     columns = {key: name for key, name in (("data.text", text), ("data.label", label)) if name}
     overrides = parse_assignments(assignments or []) | columns

@@ -4,7 +4,7 @@ import typer
 
 from reviewflow.cli.output import show
 from reviewflow.cli.run_options import with_run_options
-from reviewflow.pipeline.run_command import RunCommand
+from reviewflow.pipeline.runs.command import RunCommand
 
 
 @with_run_options(without=("runner",))

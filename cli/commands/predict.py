@@ -11,7 +11,7 @@ from reviewflow.terminal import printable
 from reviewflow.workspace import DEFAULT_WORKSPACE
 
 if TYPE_CHECKING:
-    from reviewflow.pipeline.predict import PredictResult
+    from reviewflow.api.predict import PredictResult
     from reviewflow.serving.client import Client
 
 _SHOWN_CHARACTERS = 70
@@ -68,7 +68,7 @@ def command(
         raise InputError("--input and --output go together. Give both.")
     if tls_ca and not server:
         raise InputError("--tls-ca needs --server.")
-    from reviewflow.pipeline.predict import predict, predict_file
+    from reviewflow.api.predict import predict, predict_file
 
     data = None
     # Settings take longer to import than a server takes to answer, so only if there are any.

@@ -13,6 +13,6 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Put the model of a held or refused run live, on the record."""
-    from reviewflow.pipeline.operations import promote
+    from reviewflow.api.operations import promote
 
     show_release(promote(run, workspace=workspace), as_json)

@@ -7,7 +7,7 @@ def command(
     workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE, as_json: options.AsJson = False
 ) -> None:
     """Erase the workspace's copies of your texts, and its reports. Models and history stay."""
-    from reviewflow.pipeline.purge import purge
+    from reviewflow.api.purge import purge
 
     purged = purge(workspace=workspace)
     show_json(purged) if as_json else show(f"Erased {purged.freed_bytes / 1e6:,.1f} MB.")

@@ -21,7 +21,7 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Open a run's report, and print its path."""
-    from reviewflow.pipeline.report.finding import report
+    from reviewflow.api.report import report
 
     found = report(run, index=index, workspace=workspace, model=model)
     show_json(found) if as_json else show(str(found.path))

@@ -16,6 +16,6 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Put an earlier version live again. Running servers follow."""
-    from reviewflow.pipeline.operations import rollback
+    from reviewflow.api.operations import rollback
 
     show_release(rollback(version, workspace=workspace, model=model), as_json)

@@ -4,7 +4,7 @@ import typer
 
 from reviewflow.cli import options
 from reviewflow.cli.summaries import conclude_run
-from reviewflow.pipeline.run_command import Runner
+from reviewflow.pipeline.runs.command import Runner
 from reviewflow.workspace import DEFAULT_WORKSPACE
 
 
@@ -29,8 +29,8 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Train on labelled texts, and put the model live if it passes the gate."""
+    from reviewflow.api.run import run
     from reviewflow.cli.display import showing_progress
-    from reviewflow.pipeline.run import run
 
     settings = options.settings_from(
         config, assignments, preset=preset, text=text, label=label, slices=slices, group=group

@@ -11,7 +11,7 @@ from reviewflow.cli.output import say, show, show_json
 from reviewflow.cli.run_options import Timezone, with_run_options
 from reviewflow.cli.summaries import describe_run
 from reviewflow.errors import InputError
-from reviewflow.pipeline.run_command import RunCommand
+from reviewflow.pipeline.runs.command import RunCommand
 from reviewflow.pipeline.schedule.policy import WEBHOOK_VARIABLE, JobPolicy
 
 if TYPE_CHECKING:

@@ -57,7 +57,7 @@ def command(
         return
     # TensorFlow's errors reach us as statuses. Its own log would only repeat them, among chatter.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    from reviewflow.pipeline.serve import serve
+    from reviewflow.api.serve import serve
     from reviewflow.quiet import chatter_to
     from reviewflow.serving.flags import server_settings, split_flags
     from reviewflow.serving.runtime.c_api import library

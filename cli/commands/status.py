@@ -9,7 +9,7 @@ from reviewflow.errors import InputError
 from reviewflow.workspace import DEFAULT_WORKSPACE
 
 if TYPE_CHECKING:
-    from reviewflow.pipeline.status import Lineage, Status
+    from reviewflow.api.status import Lineage, Status
 
 _RECENT = 10
 
@@ -23,7 +23,7 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Show the live version, past runs, and the data each model came from."""
-    from reviewflow.pipeline.status import status
+    from reviewflow.api.status import status
 
     found = status(workspace=workspace, model=model)
     if version is None:

@@ -21,7 +21,7 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Show texts as the ids that a model reads, and back as words."""
-    from reviewflow.pipeline.tokens import decode, encode
+    from reviewflow.api.tokens import decode, encode
 
     if decoding:
         words = decode(_ids(texts), workspace=workspace, model=model, version=version)

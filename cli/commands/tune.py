@@ -8,10 +8,10 @@ from reviewflow.cli import options
 from reviewflow.cli.output import show, show_table
 from reviewflow.cli.run_options import with_run_options
 from reviewflow.cli.summaries import conclude_run
-from reviewflow.pipeline.run_command import RunCommand
+from reviewflow.pipeline.runs.command import RunCommand
 
 if TYPE_CHECKING:
-    from reviewflow.pipeline.tune import TuneResult
+    from reviewflow.api.tune import TuneResult
 
 
 @with_run_options(without=("runner",))
@@ -38,9 +38,9 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Search model and training settings, then train and gate the best."""
+    from reviewflow.api.tune import tune
     from reviewflow.cli.display import showing_progress
     from reviewflow.errors import SettingsError
-    from reviewflow.pipeline.tune import tune
 
     if malformed := [given for given in vary or [] if "=" not in given]:
         raise SettingsError(f"--vary takes KEY=VALUES, not {malformed[0]!r}.")

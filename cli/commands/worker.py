@@ -20,7 +20,7 @@ def command(
     workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE,
 ) -> None:
     """Lend this machine to the Trainer of runs that name it in distribute.workers."""
-    from reviewflow.pipeline.worker import worker
+    from reviewflow.api.worker import worker
 
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     with suppress(KeyboardInterrupt):

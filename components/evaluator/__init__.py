@@ -1,1 +1,1 @@
-"""The Evaluator: scores, metrics and the gate's verdict."""
+"""The Evaluator component, and the scoring that it does on Beam."""

@@ -13,9 +13,12 @@ import tensorflow_model_analysis as tfma
 from tensorflow_model_analysis.proto import config_pb2
 from tensorflow_model_analysis.writers import EvalConfigWriter, MetricsPlotsAndValidationsWriter
 
-from reviewflow.components.evaluator.metrics import scores_from_counts
-from reviewflow.components.evaluator.slices import LENGTH_BANDS, slice_title
-from reviewflow.components.evaluator.verdict import (
+from reviewflow.components.statistics.statistics_gen import as_features
+from reviewflow.examples.files import read_batches, write_batch
+from reviewflow.features import LABEL, LENGTH, PROBABILITIES, SCORE, TEXT
+from reviewflow.gate.metrics import scores_from_counts
+from reviewflow.gate.slices import LENGTH_BANDS, slice_title
+from reviewflow.gate.verdict import (
     CURRENT,
     LIVE_PREDICTED,
     LIVE_SCORE,
@@ -23,9 +26,6 @@ from reviewflow.components.evaluator.verdict import (
     Scores,
     SliceScores,
 )
-from reviewflow.components.examples import read_batches, write_batch
-from reviewflow.components.statistics.statistics_gen import as_features
-from reviewflow.features import LABEL, LENGTH, PROBABILITIES, SCORE, TEXT
 from reviewflow.serving.classifier import Classifier
 from reviewflow.storage import Location, on_disk
 

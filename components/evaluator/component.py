@@ -23,15 +23,15 @@ from reviewflow.components.base import (
 )
 from reviewflow.components.blessing import record_blessing
 from reviewflow.components.evaluator import analysis
-from reviewflow.components.evaluator.baseline import Baseline
-from reviewflow.components.evaluator.gate import judge
-from reviewflow.components.evaluator.rows import LiveRecord, gate_rows
-from reviewflow.components.evaluator.settings import GateContext, GateSettings
-from reviewflow.components.evaluator.slices import slice_columns
-from reviewflow.components.evaluator.verdict import SCORES_FILE, TRAINED_FILE, VERDICT_FILE, Verdict
-from reviewflow.components.examples import read_batches, split_files
 from reviewflow.components.statistics.example_validator import blocking_anomalies
+from reviewflow.examples.files import read_batches, split_files
 from reviewflow.features import GATE, KEY, LABEL, TRAIN, VALIDATION
+from reviewflow.gate.baseline import Baseline
+from reviewflow.gate.judge import judge
+from reviewflow.gate.rows import LiveRecord, gate_rows
+from reviewflow.gate.settings import GateContext, GateSettings
+from reviewflow.gate.slices import slice_columns
+from reviewflow.gate.verdict import SCORES_FILE, TRAINED_FILE, VERDICT_FILE, Verdict
 from reviewflow.model_card import ModelCard
 from reviewflow.storage import Location, locate, parquet_files, write_file
 

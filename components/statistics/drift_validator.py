@@ -20,12 +20,12 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from tfx.utils import io_utils
 
 from reviewflow.components.base import Artifacts, Properties, only, with_outputs
-from reviewflow.components.drift import DRIFT_FILE, Drift, DriftReport
-from reviewflow.components.example_gen.assignment import StagedSpan
-from reviewflow.components.example_gen.staging import sample_staged
 from reviewflow.components.statistics.example_validator import ANOMALIES_FILE
 from reviewflow.components.statistics.statistics_gen import OPTIONS, as_features
+from reviewflow.examples.assignment import StagedSpan
+from reviewflow.examples.staging import sample_staged
 from reviewflow.features import KEY, LABEL, LENGTH, TEXT
+from reviewflow.store.drift import DRIFT_FILE, Drift, DriftReport
 
 _UNKNOWN = "unknown_words"
 _SAMPLE_ROWS = 4_000

@@ -15,9 +15,9 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from tfx.utils import io_utils
 
 from reviewflow.components.base import Artifacts, Properties, only, with_outputs
-from reviewflow.components.examples import split_folder, split_names
 from reviewflow.components.statistics.schema_gen import SCHEMA_FILE
 from reviewflow.components.statistics.statistics_gen import STATISTICS_FILE
+from reviewflow.examples.files import split_folder, split_names
 from reviewflow.features import GATE, LABEL, LENGTH, TRAIN
 
 ANOMALIES_FILE = "SchemaDiff.pb"

@@ -16,7 +16,7 @@ from tfx.types.component_spec import ChannelParameter
 from tfx_bsl.arrow.array_util import ToSingletonListArray
 
 from reviewflow.components.base import Artifacts, BeamExecutor, Properties, only, with_outputs
-from reviewflow.components.examples import read_batches, split_files, split_folder, split_names
+from reviewflow.examples.files import read_batches, split_files, split_folder, split_names
 from reviewflow.features import EMPTY, LABEL, LENGTH, UNLABELLED
 from reviewflow.storage import locate, write_file
 

@@ -1,1 +1,1 @@
-"""The Tuner: searches model and training settings on the validation rows."""
+"""The Tuner component."""

@@ -10,15 +10,15 @@ from tfx.types import Channel, ComponentSpec, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 from tfx.utils import io_utils
 
-from reviewflow.components.base import Artifacts, Properties, only, with_outputs
-from reviewflow.components.evaluator.settings import Metric
-from reviewflow.components.trainer.plan import Plan
-from reviewflow.components.trainer.settings import ModelSettings, TrainingSettings
-from reviewflow.components.tuner.runner import TrialRunner
-from reviewflow.components.tuner.search import search, trial_count
-from reviewflow.components.tuner.settings import TuneSettings
-from reviewflow.components.tuner.trials import BEST_FILE, RESULTS_FILE, TRIALS, best_of
+from reviewflow.components.base import Artifacts, Properties, only, uris_of, with_outputs
 from reviewflow.errors import SettingsError
+from reviewflow.gate.settings import Metric
+from reviewflow.models.recipe import Plan
+from reviewflow.models.settings import ModelSettings, TrainingSettings
+from reviewflow.models.tuning.runner import TrialRunner
+from reviewflow.models.tuning.search import search, trial_count
+from reviewflow.models.tuning.settings import TuneSettings
+from reviewflow.models.tuning.trials import BEST_FILE, RESULTS_FILE, TRIALS, best_of
 from reviewflow.transform.settings import TextSettings
 
 
@@ -46,7 +46,9 @@ class Executor(base_executor.BaseExecutor):
         space = tune.space_for(plan.model, plan.training)
         best_folder = only(outputs, "best_hyperparameters").uri
         journal = _journal(best_folder, inputs, properties)
-        runner = TrialRunner(plan, inputs, journal, trial_count(tune, space), 60 * tune.minutes)
+        runner = TrialRunner(
+            plan, uris_of(inputs), journal, trial_count(tune, space), 60 * tune.minutes
+        )
         for _ in search(tune, space, plan.training.seed, runner):
             if runner.out_of_time():
                 break

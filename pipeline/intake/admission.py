@@ -9,14 +9,14 @@ from reviewflow import progress
 from reviewflow.corpus.summary import ReadSummary
 from reviewflow.digests import code_version, digest_of
 from reviewflow.errors import DataError
-from reviewflow.pipeline.fingerprints import settings_digest
-from reviewflow.pipeline.history import History
 from reviewflow.pipeline.intake.discovery import find_spans, is_unchanged, outright_span
 from reviewflow.pipeline.intake.settling import has_settled
-from reviewflow.pipeline.live import Version, spans_of
-from reviewflow.pipeline.records import Run, Span
-from reviewflow.pipeline.settings import Settings
 from reviewflow.quiet import chatter_to
+from reviewflow.settings.fingerprints import settings_digest
+from reviewflow.settings.schema import Settings
+from reviewflow.store.history import History
+from reviewflow.store.records import Run, Span
+from reviewflow.store.versions import Version, spans_of
 from reviewflow.workspace import SPAN_SUMMARY_FILE
 
 if TYPE_CHECKING:
@@ -132,8 +132,8 @@ class Intake:
         return span
 
     def _stage(self, span: Span, part: Part, folder: Path) -> None:
-        from reviewflow.components.example_gen.staging import staging
         from reviewflow.corpus.reader import read_corpus
+        from reviewflow.examples.staging import staging
 
         progress.report("Read", span.name)
         settings, labelled = self._settings, part != "unsup"

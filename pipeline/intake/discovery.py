@@ -9,7 +9,7 @@ from reviewflow.corpus.sources import data_files, files_read, is_one_dataset
 from reviewflow.digests import digest_of, file_digest
 from reviewflow.errors import DataError
 from reviewflow.pipeline.intake.settling import stamp_of, trusted_stamp
-from reviewflow.pipeline.records import Span
+from reviewflow.store.records import Span
 
 
 def is_span_folder(path: Path) -> bool:

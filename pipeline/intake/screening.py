@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from reviewflow.components.evaluator.collapse import collapse
-from reviewflow.components.evaluator.rows import LiveRecord
-from reviewflow.components.example_gen.staging import sample_staged
 from reviewflow.corpus.labels import unify_labels
+from reviewflow.examples.staging import sample_staged
 from reviewflow.features import EMPTY, KEY, LABEL, TEXT
-from reviewflow.pipeline.live import Version
+from reviewflow.gate.collapse import collapse
+from reviewflow.gate.rows import LiveRecord
 from reviewflow.serving.classifier import Classifier
+from reviewflow.store.versions import Version
 
 _SAMPLE_ROWS = 3_000
 # Relabelling up to this share of the texts that the live model knows is taken as correction.

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from reviewflow.pipeline.orchestrators.steps import COMPONENTS
-from reviewflow.pipeline.run_command import PROGRAM, RunCommand
+from reviewflow.pipeline.runs.command import PROGRAM, RunCommand
 from reviewflow.pipeline.schedule.timetable import Timetable
 
 _TEMPLATE = files("reviewflow.pipeline.orchestrators") / "airflow_dag.py.template"

@@ -5,14 +5,14 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from reviewflow.errors import InputError
-from reviewflow.pipeline import stages
-from reviewflow.pipeline.locking import exclusive
-from reviewflow.pipeline.records import now
-from reviewflow.pipeline.results import RunResult
-from reviewflow.pipeline.run_command import RunCommand
+from reviewflow.pipeline.runs import stages
+from reviewflow.pipeline.runs.command import RunCommand
+from reviewflow.pipeline.runs.results import RunResult
+from reviewflow.store.locking import exclusive
+from reviewflow.store.records import now
 
 if TYPE_CHECKING:
-    from reviewflow.pipeline.plan import Plan
+    from reviewflow.pipeline.runs.blueprint import Plan
 
 
 def kubeflow_spec(command: RunCommand, image: str) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def kubeflow_spec(command: RunCommand, image: str) -> dict[str, Any]:
         if isinstance(run, RunResult):
             raise InputError(f"There is nothing to train on. {' '.join(run.reasons)}")
         with stages.step(history, run, "Compile"):
-            from reviewflow.pipeline.plan import plan_for
+            from reviewflow.pipeline.runs.blueprint import plan_for
 
             spec = _compile(plan_for(history, run), image)
         run.outcome, run.finished = "compiled", now()
@@ -48,7 +48,7 @@ def _compile(plan: "Plan", image: str) -> dict[str, Any]:
         KubeflowV2DagRunnerConfig,
     )
 
-    from reviewflow.pipeline.graph import create_pipeline
+    from reviewflow.pipeline.runs.graph import create_pipeline
 
     name = plan.settings.name.lower().replace("_", "-")  # All that Kubeflow allows.
     pipeline = create_pipeline(

@@ -6,15 +6,15 @@ from pydantic import BaseModel
 
 from reviewflow.digests import code_version
 from reviewflow.errors import InputError
-from reviewflow.pipeline import stages
-from reviewflow.pipeline.artifacts import pipeline_root
-from reviewflow.pipeline.history import History
-from reviewflow.pipeline.locking import abandoned, exclusive
-from reviewflow.pipeline.records import Run
-from reviewflow.pipeline.results import RunResult, result_of
-from reviewflow.pipeline.retention import discard_artifact
-from reviewflow.pipeline.run_command import RunCommand
+from reviewflow.pipeline.runs import stages
+from reviewflow.pipeline.runs.command import RunCommand
+from reviewflow.pipeline.runs.results import RunResult, result_of
 from reviewflow.storage import children
+from reviewflow.store.artifacts import pipeline_root
+from reviewflow.store.history import History
+from reviewflow.store.locking import abandoned, exclusive
+from reviewflow.store.records import Run
+from reviewflow.store.retention import discard_artifact
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 # Those of `create_pipeline`, in an order in which they can run. Listing them needs no TFX.
@@ -79,7 +79,7 @@ def finish_run(run: int, *, workspace: StrPath = DEFAULT_WORKSPACE) -> RunResult
 
 
 def _components(history: History, run: Run) -> list[str]:
-    from reviewflow.pipeline.plan import plan_for
+    from reviewflow.pipeline.runs.blueprint import plan_for
 
     plan = plan_for(history, run)
     wanted = {"DriftValidator": plan.drift, "Pusher": plan.release}

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from reviewflow import progress
 from reviewflow.errors import InputError, WorkspaceBusyError
-from reviewflow.pipeline.results import RunOutcome, RunResult
+from reviewflow.pipeline.runs.results import RunOutcome, RunResult
 from reviewflow.pipeline.schedule.policy import WEBHOOK_VARIABLE
 
 JobOutcome = RunOutcome | Literal["invalid", "busy", "timeout", "failed", "stopped"]

@@ -10,14 +10,14 @@ from pydantic import BaseModel
 
 from reviewflow import progress
 from reviewflow.errors import InputError
-from reviewflow.pipeline.records import now
-from reviewflow.pipeline.results import RunResult
-from reviewflow.pipeline.run import Sources, as_sources
-from reviewflow.pipeline.run_command import PROGRAM, RunCommand
+from reviewflow.pipeline.runs.command import PROGRAM, RunCommand
+from reviewflow.pipeline.runs.request import Sources, as_sources
+from reviewflow.pipeline.runs.results import RunResult
 from reviewflow.pipeline.schedule import webhook
 from reviewflow.pipeline.schedule.attempt import Attempt, JobOutcome, attempt, pause
 from reviewflow.pipeline.schedule.policy import JobPolicy
 from reviewflow.pipeline.schedule.timetable import Timetable
+from reviewflow.store.records import now
 
 # The clock may be set, or the machine may sleep, during a wait.
 _CLOCK_CHECK_SECONDS = 10.0

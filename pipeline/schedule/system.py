@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reviewflow.errors import InputError
-from reviewflow.pipeline.run_command import PROGRAM, RunCommand
+from reviewflow.pipeline.runs.command import PROGRAM, RunCommand
 from reviewflow.pipeline.schedule.policy import WEBHOOK_VARIABLE, JobPolicy
 from reviewflow.pipeline.schedule.timetable import Timetable
 from reviewflow.terminal import printable

@@ -1,11 +1,11 @@
 """What must not depend on where the data components ran."""
 
 import reviewflow
-from reviewflow.components.evaluator.verdict import Verdict
-from reviewflow.components.examples import read_batches, split_files
+from reviewflow.examples.files import read_batches, split_files
 from reviewflow.features import GATE, KEY, TRAIN, VALIDATION
-from reviewflow.pipeline.history import History
+from reviewflow.gate.verdict import Verdict
 from reviewflow.storage import children
+from reviewflow.store.history import History
 from reviewflow.workspace import Workspace
 from tests.reviews import reviews, write_csv
 

@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 import reviewflow
-from reviewflow.components.evaluator.verdict import SCORES_FILE
 from reviewflow.errors import InputError, ReviewflowError, SettingsError
-from reviewflow.pipeline import retention
-from reviewflow.pipeline.history import History
+from reviewflow.gate.verdict import SCORES_FILE
 from reviewflow.storage import children, locate, readable
+from reviewflow.store import retention
+from reviewflow.store.history import History
 from reviewflow.workspace import Workspace
 from tests.cluster.bucket import BUCKET, EMULATOR, running_bucket
 from tests.quick import quick_settings

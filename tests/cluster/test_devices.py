@@ -10,9 +10,9 @@ import tensorflow as tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tensorflow.python.framework.kernels import get_registered_kernels_for_op
 
-from reviewflow.components.trainer.lstm import FusedLSTM
-from reviewflow.components.trainer.replicas import Replicas
 from reviewflow.errors import SettingsError
+from reviewflow.models.training.lstm import FusedLSTM
+from reviewflow.models.training.replicas import Replicas
 from reviewflow.serving.classifier import Classifier
 from tests.evidence.data import one_liners, unseen_one_liners
 from tests.trainer.stages import settings_of, small, train, transform

@@ -12,11 +12,11 @@ import pytest
 
 import reviewflow
 from reviewflow import progress
-from reviewflow.components.trainer.cluster import dispatch
-from reviewflow.components.trainer.cluster.messages import host_and_port
-from reviewflow.components.trainer.export import read_variables
+from reviewflow.components.cluster import dispatch
 from reviewflow.errors import InputError, ReviewflowError, SettingsError
-from reviewflow.pipeline.settings import with_overrides
+from reviewflow.models.export import read_variables
+from reviewflow.settings.distribute import host_and_port
+from reviewflow.settings.schema import with_overrides
 from tests.reviews import reviews, write_csv
 from tests.trainer.stages import small, train, transform
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
-from reviewflow.components.trainer.evidence.lookup import GramIndex
-from reviewflow.components.trainer.evidence.rows import Rows
-from reviewflow.components.trainer.run import fit
-from reviewflow.transform.evidence.counts import GramCounts
+from reviewflow.models.evidence.features.counts import GramCounts
+from reviewflow.models.evidence.lookup import GramIndex
+from reviewflow.models.evidence.rows import Rows
+from reviewflow.models.fitting import fit
 from reviewflow.transform.preprocessing import TransformGraph, saved_model_of
 from tests.reviews import reviews
 from tests.trainer.stages import Transformed, settings_of, transform

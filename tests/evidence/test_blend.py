@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from reviewflow.components.trainer.evidence.blend import (
+from reviewflow.models.evidence.blend import (
     Belief,
     answer_weights,
     calibration_error,

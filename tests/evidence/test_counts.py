@@ -3,13 +3,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from reviewflow.components.trainer.evidence.evidence import (
+from reviewflow.models.evidence.evidence import (
     TrainingEvidence,
     counts_without,
     evidence_table,
 )
-from reviewflow.components.trainer.evidence.linear import LinearFitter
-from reviewflow.transform.evidence import counts as counting
+from reviewflow.models.evidence.features import counts as counting
+from reviewflow.models.evidence.linear import LinearFitter
 from tests.evidence.data import COPIED, one_liners, prepare
 
 

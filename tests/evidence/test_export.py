@@ -3,8 +3,8 @@ import pytest
 from tensorflow.core.protobuf import saved_model_pb2
 
 from benchmarks.peers import Labelled, tfidf_svm
-from reviewflow.components.trainer.evidence.blend import calibration_error
-from reviewflow.components.trainer.export import read_variables
+from reviewflow.models.evidence.blend import calibration_error
+from reviewflow.models.export import read_variables
 from reviewflow.serving.classifier import Classifier
 from tests.evidence.data import one_liners, unseen_one_liners
 from tests.reviews import reviews

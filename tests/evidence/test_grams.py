@@ -4,8 +4,8 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewflow.transform.evidence.grams import GramPlan, grams_of
-from reviewflow.transform.evidence.tokens import (
+from reviewflow.models.evidence.features.grams import GramPlan, grams_of
+from reviewflow.models.evidence.features.tokens import (
     MOST_BYTES,
     hash_tokens,
     space_tokens,

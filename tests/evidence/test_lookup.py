@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from reviewflow.components.trainer.evidence.lookup import GramIndex
+from reviewflow.models.evidence.lookup import GramIndex
 
 
 def test_an_index_collected_during_a_trace_is_freed_and_stays_out_of_that_graph():

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from reviewflow.components.trainer.settings import check_family
 from reviewflow.errors import SettingsError
+from reviewflow.models.settings import check_family
 from tests.evidence.data import prepare
 from tests.reviews import reviews
 from tests.trainer.stages import settings_of

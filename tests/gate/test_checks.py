@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from sklearn import metrics as sklearn_metrics
 
 from benchmarks.gate import CLASSES, creep, made_up_rows, scores_of, verdict_on
-from reviewflow.components.evaluator.baseline import Baseline
-from reviewflow.components.evaluator.collapse import collapse
-from reviewflow.components.evaluator.metrics import paired_difference
-from reviewflow.components.evaluator.settings import GateSettings
+from reviewflow.gate.baseline import Baseline
+from reviewflow.gate.collapse import collapse
+from reviewflow.gate.metrics import paired_difference
+from reviewflow.gate.settings import GateSettings
 
 LIVE = Baseline(list(CLASSES))
 

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from reviewflow.components.evaluator.rows import LiveRecord, gate_rows
+from reviewflow.gate.rows import LiveRecord, gate_rows
 
 
 def frame(keys, label="good", span="a.csv"):

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from reviewflow.pipeline.run_command import RunCommand
+from reviewflow.pipeline.runs.command import RunCommand
 from tests.quick import PRESET, QUICK
 from tests.reviews import reviews, write_csv
 

@@ -4,7 +4,7 @@ import pytest
 
 import reviewflow
 from reviewflow.errors import InputError, ReviewflowError, SettingsError
-from reviewflow.pipeline.database import PASSWORD_VARIABLE
+from reviewflow.store.database import PASSWORD_VARIABLE
 from tests.ops.mariadb import PASSWORD, mariadb
 from tests.quick import quick_settings
 from tests.reviews import reviews, write_csv

@@ -14,8 +14,8 @@ import reviewflow
 from reviewflow import progress
 from reviewflow.cli.app import main
 from reviewflow.corpus.summary import RowCounts
-from reviewflow.pipeline.results import RunResult
-from reviewflow.pipeline.run_command import PROGRAM
+from reviewflow.pipeline.runs.command import PROGRAM
+from reviewflow.pipeline.runs.results import RunResult
 from reviewflow.pipeline.schedule import attempt, scheduler, webhook
 from reviewflow.pipeline.schedule.policy import JobPolicy
 from tests.quick import QUICK_FLAGS, cli

@@ -14,7 +14,7 @@ def step(name, workspace, run=3):
 
 
 def test_steps_can_fail_and_be_repeated(command, trained, workspace, monkeypatch):
-    from reviewflow.components.pusher import component as pusher
+    from reviewflow.components import pusher
 
     # Only the gate changes, so that the model comes from the cache.
     assignments = [*command.assignments, "gate.tolerance=0.02"]

@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from reviewflow.errors import InputError
-from reviewflow.pipeline.run_command import RunCommand
+from reviewflow.pipeline.runs.command import RunCommand
 from reviewflow.pipeline.schedule import system
 from reviewflow.pipeline.schedule.policy import JobPolicy
 from reviewflow.pipeline.schedule.timetable import Timetable

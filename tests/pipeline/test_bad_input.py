@@ -7,7 +7,7 @@ import pytest
 import reviewflow
 from reviewflow.cli.app import COMMANDS, main
 from reviewflow.errors import SettingsError
-from reviewflow.pipeline.settings import load_settings, parse_assignments
+from reviewflow.settings.schema import load_settings, parse_assignments
 from tests.quick import cli
 from tests.reviews import reviews, write_csv
 

@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from reviewflow.pipeline.interrupts import honouring_ctrl_c
+from reviewflow.pipeline.runs.interrupts import honouring_ctrl_c
 
 
 class Finalised:

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import reviewflow
-from reviewflow.components.pusher.release import Release, publish
 from reviewflow.errors import InputError
-from reviewflow.pipeline.history import History
-from reviewflow.pipeline.retention import prune
-from reviewflow.pipeline.settings import RetentionSettings
+from reviewflow.settings.schema import RetentionSettings
+from reviewflow.store.history import History
+from reviewflow.store.releases import Release, publish
+from reviewflow.store.retention import prune
 from reviewflow.workspace import Workspace, versions_in
 from tests.quick import cli, cli_json, quick_settings
 from tests.reviews import reviews, write_csv

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 import reviewflow
-from reviewflow.components.evaluator.verdict import Verdict
-from reviewflow.components.infra_check import serving_fault
+from reviewflow.gate.verdict import Verdict
 from reviewflow.model_card import ModelCard
-from reviewflow.pipeline import stages
-from reviewflow.pipeline.history import History
+from reviewflow.pipeline.runs import stages
+from reviewflow.serving.probe import serving_fault
 from reviewflow.serving.process import running_server
+from reviewflow.store.history import History
 from reviewflow.workspace import Workspace, versions_in
 from tests.quick import QUICK_FLAGS, cli, cli_json, quick_settings
 from tests.reviews import reviews, write_csv

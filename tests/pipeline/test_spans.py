@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 import reviewflow
-from reviewflow.components.drift import DriftReport
 from reviewflow.errors import InputError
-from reviewflow.pipeline import stages
-from reviewflow.pipeline.history import History
 from reviewflow.pipeline.intake.discovery import find_spans
 from reviewflow.pipeline.intake.settling import has_settled
+from reviewflow.pipeline.runs import stages
+from reviewflow.store.drift import DriftReport
+from reviewflow.store.history import History
 from reviewflow.workspace import Workspace
 from tests.quick import quick_settings
 from tests.reviews import reviews, write_csv

@@ -5,15 +5,15 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewflow.components.example_gen.assignment import (
+from reviewflow.corpus.reader import read_corpus
+from reviewflow.corpus.settings import DataSettings, LabelSettings
+from reviewflow.examples.assignment import (
     ExampleSources,
     Split,
     StagedSpan,
     assign_splits,
 )
-from reviewflow.components.example_gen.staging import read_staged, staging
-from reviewflow.corpus.reader import read_corpus
-from reviewflow.corpus.settings import DataSettings, LabelSettings
+from reviewflow.examples.staging import read_staged, staging
 from tests.reviews import reviews, write_csv
 
 ROWS = reviews(600, source="rotten_tomatoes")

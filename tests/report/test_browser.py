@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
-from reviewflow.components.evaluator.metrics import scores_from_counts
-from reviewflow.components.evaluator.verdict import SCORES_FILE, VERDICT_FILE, Verdict
-from reviewflow.pipeline.history import History
-from reviewflow.pipeline.report.run_page import write_run_page
+from reviewflow.gate.metrics import scores_from_counts
+from reviewflow.gate.verdict import SCORES_FILE, VERDICT_FILE, Verdict
+from reviewflow.reports.run_page import write_run_page
+from reviewflow.store.history import History
 from reviewflow.workspace import Workspace
 
 PHONE = {"width": 360, "height": 740}

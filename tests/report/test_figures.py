@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from reviewflow.pipeline.report.charts import Axis
-from reviewflow.pipeline.report.confusion import MOST_CLASSES, confusion
-from reviewflow.pipeline.report.curves import Ranking, calibration
-from reviewflow.pipeline.report.pages import compact
-from reviewflow.pipeline.report.passages import locate, passage
-from reviewflow.pipeline.report.training import read_training
+from reviewflow.reports.charts import Axis
+from reviewflow.reports.confusion import MOST_CLASSES, confusion
+from reviewflow.reports.curves import Ranking, calibration
+from reviewflow.reports.pages import compact
+from reviewflow.reports.passages import locate, passage
+from reviewflow.reports.training import read_training
 
 
 @pytest.mark.parametrize("decimals", [0, 1, 6])

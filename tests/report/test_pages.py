@@ -7,11 +7,11 @@ import pytest
 
 import reviewflow
 from reviewflow.cli.app import main
-from reviewflow.components.evaluator.verdict import SCORES_FILE, Verdict
 from reviewflow.errors import InputError
-from reviewflow.pipeline.history import History
-from reviewflow.pipeline.report.answers import read_answers
-from reviewflow.pipeline.stages import finish
+from reviewflow.gate.verdict import SCORES_FILE, Verdict
+from reviewflow.pipeline.runs.stages import finish
+from reviewflow.reports.answers import read_answers
+from reviewflow.store.history import History
 from reviewflow.workspace import Workspace
 from tests.quick import cli_json, quick_settings
 

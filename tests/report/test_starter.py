@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import reviewflow
 from reviewflow.errors import DataError, InputError
-from reviewflow.pipeline.settings import Settings, fields_of, load_settings
-from reviewflow.pipeline.settings_reference import reference, toml_value
+from reviewflow.settings.reference import reference, toml_value
+from reviewflow.settings.schema import Settings, fields_of, load_settings
 from tests.quick import cli
 from tests.reviews import reviews, write_csv
 
@@ -79,5 +79,5 @@ def test_every_setting_is_described():
 
 def test_the_reference_is_current():
     page = Path(__file__).parents[2] / "docs" / "settings.md"
-    advice = "Run: python -m reviewflow.pipeline.settings_reference docs/settings.md"
+    advice = "Run: python -m reviewflow.settings.reference docs/settings.md"
     assert page.read_text(encoding="utf-8") == reference(), advice

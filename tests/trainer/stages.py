@@ -10,14 +10,14 @@ import pyarrow as pa
 import tensorflow as tf
 from tfx.types import Channel, standard_artifacts
 
-from reviewflow.components import examples as parquet
+from reviewflow.components import trainer as trainer_component
 from reviewflow.components import transform as transform_component
 from reviewflow.components.base import uris_of
-from reviewflow.components.trainer import component as trainer_component
-from reviewflow.components.trainer.data import read_feature
-from reviewflow.components.trainer.plan import Plan
-from reviewflow.components.trainer.replicas import Replicas
-from reviewflow.pipeline.settings import load_settings, with_overrides
+from reviewflow.examples import files as parquet
+from reviewflow.models.recipe import Plan
+from reviewflow.models.training.data import read_feature
+from reviewflow.models.training.replicas import Replicas
+from reviewflow.settings.schema import load_settings, with_overrides
 
 
 def settings_of(preset="lstm", **overrides):

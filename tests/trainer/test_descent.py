@@ -6,10 +6,10 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewflow.components.trainer.classic import learner
-from reviewflow.components.trainer.descent import _deal
-from reviewflow.components.trainer.lanes import Lanes
-from reviewflow.components.trainer.run import fit
+from reviewflow.models.classic import learner
+from reviewflow.models.fitting import fit
+from reviewflow.models.training.descent import _deal
+from reviewflow.models.training.lanes import Lanes
 from reviewflow.serving.runtime import CPUS
 from tests.trainer.stages import small
 

@@ -3,8 +3,8 @@ import dataclasses
 import numpy as np
 import pytest
 
-from reviewflow.components.trainer.run import fit
 from reviewflow.errors import SettingsError
+from reviewflow.models.fitting import fit
 from tests.reviews import reviews
 from tests.trainer.stages import settings_of, small, transform
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from reviewflow.components.trainer.lstm import FusedLSTM
+from reviewflow.models.training.lstm import FusedLSTM
 
 
 def outputs_and_gradients(run, layer, inputs, upstream):

@@ -4,9 +4,9 @@ import pytest
 import tensorflow as tf
 from keras import layers
 
-from reviewflow.components.trainer.classic.network import Network
-from reviewflow.components.trainer.classic.scorer import ClassicScorer
 from reviewflow.errors import SettingsError
+from reviewflow.models.classic.network import Network
+from reviewflow.models.classic.scorer import ClassicScorer
 from tests.trainer.stages import settings_of
 
 TEXTS = [[2, 3, 1, 3, 9, 8, 7, 4, 4, 5, 6, 2], [5], [], [4, 6, 6, 2, 7]]

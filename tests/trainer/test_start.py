@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from reviewflow.components.trainer.classic.scorer import ClassicScorer
-from reviewflow.components.trainer.classic.start import starting_network
-from reviewflow.components.trainer.run import fit
-from reviewflow.components.trainer.vectors import read_vectors
 from reviewflow.errors import DataError
+from reviewflow.models.classic.scorer import ClassicScorer
+from reviewflow.models.classic.start import starting_network
+from reviewflow.models.fitting import fit
+from reviewflow.models.training.vectors import read_vectors
 from reviewflow.serving.classifier import Classifier
 from reviewflow.transform.preprocessing import TransformGraph, saved_model_of
 from reviewflow.transform.vocabulary import read_vocabulary

@@ -6,16 +6,16 @@ import pytest
 from tfx.types import standard_artifacts
 
 from reviewflow import progress
+from reviewflow.api.tune import tune
 from reviewflow.cli.app import main
-from reviewflow.components.pusher.release import Release
-from reviewflow.components.tuner import runner
 from reviewflow.components.tuner.component import Executor
-from reviewflow.components.tuner.search import search
-from reviewflow.components.tuner.settings import TuneSettings
-from reviewflow.components.tuner.trials import RESULTS_FILE, TRIALS, Trial, best_of
 from reviewflow.errors import InputError, SettingsError
-from reviewflow.pipeline.settings import load_settings, parse_assignments
-from reviewflow.pipeline.tune import tune
+from reviewflow.models.tuning import runner
+from reviewflow.models.tuning.search import search
+from reviewflow.models.tuning.settings import TuneSettings
+from reviewflow.models.tuning.trials import RESULTS_FILE, TRIALS, Trial, best_of
+from reviewflow.settings.schema import load_settings, parse_assignments
+from reviewflow.store.releases import Release
 from tests.quick import QUICK_FLAGS, quick_settings
 from tests.reviews import reviews, write_csv
 from tests.trainer.stages import artifact, small

@@ -1,7 +1,7 @@
 import pytest
 
+from reviewflow.api.tokens import decode, encode
 from reviewflow.errors import InputError
-from reviewflow.pipeline.tokens import decode, encode
 from tests.quick import cli
 
 

@@ -7,9 +7,9 @@ import tensorflow as tf
 import tensorflow_transform as tft
 from tfx.types import Channel, standard_artifacts
 
-from reviewflow.components.examples import read_batches, split_files, split_names
 from reviewflow.components.transform import Transform
 from reviewflow.errors import DataError
+from reviewflow.examples.files import read_batches, split_files, split_names
 from reviewflow.transform.preprocessing import TransformGraph, saved_model_of
 from reviewflow.transform.vocabulary import read_vocabulary
 from reviewflow.transform.words import split_words

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewflow.errors import SettingsError
-from reviewflow.pipeline.settings import load_settings
+from reviewflow.settings.schema import load_settings
 from reviewflow.transform.settings import TextSettings
 from reviewflow.transform.words import split_words
 

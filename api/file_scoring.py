@@ -1,0 +1,108 @@
+"""A table streamed through a model, a batch of rows at a time."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+from grpc import StatusCode
+
+from reviewflow import progress
+from reviewflow.api.trained_columns import read_as_trained
+from reviewflow.corpus.records import read_records
+from reviewflow.corpus.settings import DataSettings
+from reviewflow.corpus.writer import table_writer
+from reviewflow.features import TEXT
+from reviewflow.serving.classifier import Classifier
+from reviewflow.serving.client import Client
+from reviewflow.serving.errors import ServingError
+from reviewflow.serving.predictions import Predictions, strongest
+
+_STAGE = "Scoring"
+Records = Iterator[tuple[pa.RecordBatch, pa.Array]]
+
+
+@dataclass(frozen=True)
+class FileResult:
+    output: Path
+    rows: int
+    labels: dict[str, int]
+    """Rows by predicted label."""
+    columns: list[str]
+    """The names of the added columns."""
+    version: int | None
+    """None if a server changed version part of the way through."""
+
+
+def score_file(
+    scorer: Classifier | Client,
+    export: Path | None,
+    source: str,
+    output: Path,
+    data: DataSettings | None,
+    *,
+    explain: bool,
+    probabilities: bool,
+) -> FileResult:
+    labels: Counter[str] = Counter()
+    versions: set[int | None] = set()
+    names: list[str] = []
+    classes: list[str] = []
+    with TemporaryDirectory() as downloads, table_writer(output) as write:
+        records, total = _open_records(source, data or DataSettings(), export, Path(downloads))
+        for batch, column in records:
+            texts = column.to_pylist()
+            answers = scorer.predict(texts)
+            added = {
+                "predicted_label": pa.array(answers.labels, pa.string()),
+                "predicted_score": pa.array(answers.scores),
+            }
+            if probabilities:
+                classes = classes or answers.classes
+                added |= _probability_columns(answers, classes)
+            if explain:
+                found = (dict(strongest(tokens)) for tokens in scorer.explain(texts))
+                described = [json.dumps(tokens, ensure_ascii=False) for tokens in found]
+                added["explanation"] = pa.array(described, pa.string())
+            names = [_unused(name, batch.schema.names) for name in added]
+            write(pa.record_batch([*batch.columns, *added.values()], batch.schema.names + names))
+            labels.update(answers.labels)
+            versions.add(int(export.name) if export else answers.version)
+            done = labels.total()
+            progress.report(_STAGE, f"{done:,} rows", done / total)
+    progress.report(_STAGE, f"{labels.total():,} rows", finished=True)
+    version = versions.pop() if len(versions) == 1 else None
+    return FileResult(output, labels.total(), dict(sorted(labels.items())), names, version)
+
+
+def _open_records(
+    source: str, data: DataSettings, export: Path | None, downloads: Path
+) -> tuple[Records, int]:
+    """The file's batches and its number of rows."""
+
+    def opened(settings: DataSettings) -> tuple[Records, int]:
+        counts: list[int] = []
+        records = read_records(source, settings, downloads, counts.append)
+        return chain([next(records)], records), counts[0]
+
+    return read_as_trained(opened, data, export, [TEXT])
+
+
+def _probability_columns(answers: Predictions, classes: list[str]) -> dict[str, pa.Array]:
+    aligned = Predictions.joined([answers], classes)
+    if aligned.classes != classes:
+        message = "The server's model gained a class meanwhile. Run it again, or give --version."
+        raise ServingError(StatusCode.ABORTED, message)
+    columns = np.ascontiguousarray(aligned.probabilities.T)
+    return {f"probability_{n}": pa.array(c) for n, c in zip(classes, columns, strict=True)}
+
+
+def _unused(name: str, taken: list[str]) -> str:
+    """The file's own columns are all kept, such as those of an earlier scoring."""
+    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
+    return next(candidate for candidate in (name, *numbered) if candidate not in taken)

@@ -1,0 +1,79 @@
+"""Erases the copies of users' raw text that a workspace holds."""
+
+import shutil
+
+import pandas as pd
+from pydantic import BaseModel
+
+from reviewflow.errors import ReviewflowError
+from reviewflow.features import SLICE_PREFIX, TEXT
+from reviewflow.gate.verdict import SCORES_FILE
+from reviewflow.reports.writing import refresh_index
+from reviewflow.storage import readable, size_of, write_file
+from reviewflow.store.artifacts import artifacts_root, remove_stale_copies, stale_copies
+from reviewflow.store.history import History
+from reviewflow.store.locking import exclusive
+from reviewflow.store.retention import (
+    DISCARDED,
+    artifact_folders,
+    discard,
+    discard_artifact,
+    staged_folders,
+)
+from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
+
+# Models, and what holds no text. A model's vocabulary is words, not texts.
+_KEPT = ("Trainer", "InfraValidator", "Pusher", "SchemaGen", "DriftValidator")
+
+
+class Purged(BaseModel):
+    freed_bytes: int
+
+
+def purge(*, workspace: StrPath = DEFAULT_WORKSPACE) -> Purged:
+    """Remove staged rows, examples, downloads, reports and logs, and the texts of gate rows.
+
+    Models and history stay. The next run reads the data again.
+    """
+    opened = Workspace.open(workspace)
+    with exclusive(opened) as history:
+        before = _size(opened)
+        runs = history.runs()
+        names = {run.name for run in runs}
+        for name in names:
+            for folder in artifact_folders(history, name):
+                if (scores := folder / SCORES_FILE).is_file():
+                    rows = pd.read_parquet(readable(scores))
+                    rows = rows.drop(columns=rows.filter(regex=f"^{SLICE_PREFIX}").columns)
+                    write_file(scores, rows.assign(**{TEXT: None}).to_parquet(index=False))
+                elif folder.exists() and folder.parent.parent.name not in _KEPT:
+                    discard_artifact(history, folder)
+        for folder in staged_folders(history):
+            discard(folder)
+        remove_stale_copies(opened)
+        for run in runs:
+            opened.report(run.id).unlink(missing_ok=True)
+            opened.log(run.id).unlink(missing_ok=True)
+        refresh_index(history)
+        shutil.rmtree(opened.downloads, ignore_errors=True)
+        _require_erased(history, names)
+        return Purged(freed_bytes=max(before - _size(opened), 0))
+
+
+def _require_erased(history: History, names: set[str]) -> None:
+    """On a shared disk, workers may have written files that this user can't delete."""
+    workspace = history.workspace
+    folders = [folder for name in names for folder in artifact_folders(history, name)]
+    left = [
+        *(folder for folder in folders if folder.name.endswith(DISCARDED)),
+        *staged_folders(history),
+        *stale_copies(workspace),
+    ]
+    if left:
+        raise ReviewflowError(
+            f"Could not erase {left[0]}. Check who may delete it, and purge again."
+        )
+
+
+def _size(workspace: Workspace) -> int:
+    return sum(map(size_of, {workspace.root, artifacts_root(workspace)}))

@@ -1,0 +1,120 @@
+"""The live model, the runs, and where each version came from. Works during a run."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from reviewflow.corpus.summary import RowCounts
+from reviewflow.errors import InputError
+from reviewflow.gate.verdict import Scores, Verdict
+from reviewflow.store.history import History
+from reviewflow.store.locking import abandoned, is_busy
+from reviewflow.store.records import Acceptance, Outcome, Run, SetAside
+from reviewflow.store.releases import Release
+from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace, versions_in
+
+
+class RunSummary(BaseModel):
+    id: int
+    outcome: Outcome
+    started: datetime
+    finished: datetime | None
+    version: int | None
+    accuracy: float | None
+    reasons: list[str]
+    rows: RowCounts
+    files: dict[str, str]
+    """SHA-256 by path, of all the data that it used."""
+    set_aside: list[SetAside]
+    seconds: dict[str, float]
+    code_version: str
+    report: Path | None
+
+
+class Lineage(BaseModel):
+    version: int
+    action: str
+    at: datetime
+    run: int
+    kept: bool
+    """Still on disk, so that a rollback can reach it."""
+    files: dict[str, str]
+    settings: dict[str, Any]
+    code_version: str | None
+    accuracy: float | None
+    metrics: Scores | None
+    """None once retention has removed the evaluation."""
+
+
+class Status(BaseModel):
+    name: str
+    live_version: int | None
+    busy: bool
+    runs: list[RunSummary]
+    versions: list[Lineage]
+    set_aside: list[SetAside]
+    accepted: list[Acceptance]
+
+
+def status(*, workspace: StrPath = DEFAULT_WORKSPACE, model: str | None = None) -> Status:
+    opened = Workspace.open(workspace)
+    history, name = History(opened), opened.choose_model(model)
+    busy = is_busy(opened)
+    runs, releases = history.runs(name), history.releases(name)
+    if model and not runs and not releases:
+        raise InputError(f"{opened.root} has no model named {model!r}.")
+    if not busy and not is_busy(opened):
+        dead = [run.outcome == "running" and not run.stepwise for run in runs]
+        runs = [abandoned(r, releases) if gone else r for r, gone in zip(runs, dead, strict=True)]
+    by_id = {run.pipeline_run_id: run for run in runs}
+    accepted = history.acceptances(name)
+    let_in = {acceptance.digest for acceptance in accepted}
+    return Status(
+        name=name,
+        live_version=opened.live_version(name),
+        busy=busy,
+        runs=[_summary(opened, run) for run in runs],
+        versions=[_lineage(history, one, by_id.get(one.pipeline_run)) for one in releases],
+        set_aside=[
+            SetAside.of(span)
+            for run in runs[-1:]
+            for span in run.spans_that_are("set_aside")
+            if span.digest not in let_in
+        ],
+        accepted=accepted,
+    )
+
+
+def _files(run: Run) -> dict[str, str]:
+    spans = [*run.spans_that_are("used"), *filter(None, [run.eval_span, run.unlabelled])]
+    return {path: digest for span in spans for path, digest in span.files.items()}
+
+
+def _summary(workspace: Workspace, run: Run) -> RunSummary:
+    report = workspace.report(run.id)
+    copied = {key: getattr(run, key) for key in RunSummary.model_fields if hasattr(run, key)}
+    return RunSummary(
+        **copied,
+        files=_files(run),
+        report=report if report.is_file() else None,
+    )
+
+
+def _lineage(history: History, release: Release, run: Run | None) -> Lineage:
+    kept = release.version in versions_in(history.workspace.serving / release.name)
+    evaluation = history.artifact(run, "Evaluator/evaluation") if run and kept else None
+    metrics = Verdict.read(evaluation).candidate if evaluation else None
+    return Lineage(
+        version=release.version,
+        action=release.action,
+        at=release.at,
+        run=release.run,
+        kept=kept,
+        files=_files(run) if run else {},
+        settings=release.settings,
+        code_version=run.code_version if run else None,
+        accuracy=metrics.accuracy if metrics else run.accuracy if run else None,
+        metrics=metrics,
+    )

@@ -1,1 +1,0 @@
-"""ExampleGen: spans of rows in, an Examples artifact out."""

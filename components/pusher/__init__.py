@@ -1,1 +1,0 @@
-"""The Pusher, and the version folders that it publishes."""

@@ -1,1 +1,0 @@
-"""The Trainer: networks, fitting and export."""

@@ -1,0 +1,1 @@
+"""The checks on a scored model, and the verdict. No TFX."""

@@ -1,0 +1,68 @@
+"""What the gate asks of every model, whether or not one is live."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from reviewflow.features import LABEL
+from reviewflow.gate.metrics import luck, wilson_interval, z_score
+from reviewflow.gate.settings import METRIC_NAMES, GateSettings
+from reviewflow.gate.verdict import PREDICTED, Check, Scores
+
+_MOST_LUCK = 0.01
+_LEAST_LEAD = 0.02
+
+
+def floor_checks(rows: pd.DataFrame, scores: Scores, gate: GateSettings) -> Iterator[Check]:
+    yield _beats_guessing(rows, scores)
+    if gate.min_accuracy is not None:
+        yield _at_least("min_accuracy", "Accuracy", scores.accuracy, gate.min_accuracy)
+    if gate.min_score is not None:
+        title = METRIC_NAMES[gate.metric].capitalize()
+        yield _at_least("min_score", title, getattr(scores, gate.metric), gate.min_score)
+    for name, floor in gate.min_recall.items():
+        if name in scores.classes and scores.classes[name].rows:
+            yield _at_least("min_recall", f"Recall of {name!r}", scores.classes[name].recall, floor)
+        else:
+            reason = f"gate.min_recall names {name!r}, but none of the gate's rows has that label."
+            yield Check(name="min_recall", passed=False, reason=reason)
+
+
+def hopeless_slices(scores: Scores, gate: GateSettings) -> Iterator[Check]:
+    """The user's slices on which a first model is clearly worse than guessing."""
+    slices = [
+        (column, value, found)
+        for column in gate.slices
+        for value, found in scores.slices.get(column, {}).items()
+    ]
+    for column, value, found in slices:
+        z = z_score(1 - _MOST_LUCK / len(slices))
+        if wilson_interval(found.accuracy, found.rows, z)[1] < _chance(scores):
+            reason = (
+                f"Where {column} is {value!r}, accuracy is {found.accuracy:.1%} on {found.rows:,} "
+                "rows, which is worse than guessing."
+            )
+            yield Check(name="slices", passed=False, reason=reason)
+
+
+def _chance(scores: Scores) -> float:
+    return 1 / sum(found.rows > 0 for found in scores.classes.values())
+
+
+def _beats_guessing(rows: pd.DataFrame, scores: Scores) -> Check:
+    leads = scores.balanced_accuracy >= _chance(scores) + _LEAST_LEAD
+    passed = leads and luck(rows[LABEL].to_numpy(), rows[PREDICTED].to_numpy()) <= _MOST_LUCK
+    reason = (
+        f"Balanced accuracy is {scores.balanced_accuracy:.1%} on {scores.rows:,} rows, "
+        f"{'' if passed else 'not '}clearly above the {_chance(scores):.1%} of guessing."
+    )
+    if leads and not passed:
+        reason += " On so few rows that could be luck: add data, or gate rows with --eval."
+    return Check(name="guessing", passed=passed, reason=reason)
+
+
+def _at_least(setting: str, title: str, value: float, floor: float) -> Check:
+    passed = value >= floor
+    side = "at or above" if passed else "below"
+    reason = f"{title} is {value:.2%}, {side} the {floor:.2%} of gate.{setting}."
+    return Check(name=setting, passed=passed, reason=reason)

@@ -1,0 +1,146 @@
+"""Trains a classic network, stopping early on the validation rows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from reviewflow.errors import SettingsError
+from reviewflow.features import TRAIN, VALIDATION
+from reviewflow.models.classic.learner import Learner
+from reviewflow.models.classic.scorer import ClassicScorer
+from reviewflow.models.classic.start import starting_network
+from reviewflow.models.family import Fitted, Job
+from reviewflow.models.training.data import Ragged, read_feature
+from reviewflow.models.training.log import History
+from reviewflow.transform.keys import CLASS_INDEX, FIRST_WORD_ID, IDS
+from reviewflow.transform.preprocessing import saved_model_of
+from reviewflow.transform.vocabulary import read_vocabulary
+
+_DEFAULT_EPOCHS = 10
+_DEFAULT_BATCH_SIZE = 32
+_SMALLEST_SHRUNK_BATCH = 4
+_STARTED_LOSS_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class _Rows:
+    texts: Ragged
+    labels: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def part(self, rows: slice) -> "_Rows":
+        """A view, which copies nothing."""
+        texts = self.texts
+        return _Rows(
+            Ragged(texts.values, texts.lengths[rows], texts.starts[rows]), self.labels[rows]
+        )
+
+
+def fit_classic(job: Job) -> Fitted:
+    words = read_vocabulary(saved_model_of(job.transform_graph))
+    training = _Training(job, words)
+    probabilities = training.fit()
+    if training.refitting:
+        training.refit()
+    network = training.network
+    vectors = network.word_table.numpy()[FIRST_WORD_ID : FIRST_WORD_ID + len(words)]
+    return Fitted(ClassicScorer(network), training.history, probabilities, words, vectors)
+
+
+class _Training:
+    def __init__(self, job: Job, words: list[str]) -> None:
+        self._job, settings = job, job.training
+        splits = [TRAIN, VALIDATION]
+        labels = [read_feature(job.examples, [s], CLASS_INDEX, np.int64).values for s in splits]
+        self._all = _Rows(read_feature(job.examples, splits, IDS, np.int32), np.concatenate(labels))
+        self._train = self._all.part(slice(len(labels[0])))
+        self._validation = self._all.part(slice(len(labels[0]), None))
+
+        self.history = History()
+        with job.replicas.scope():
+            self.network = starting_network(job, words, self.history.notes)
+        self.refitting = settings.refit and not job.trial and len(self._validation) > 0
+        self._first_weights = self.network.get_weights()
+        self._class_weights = np.ones(len(job.classes))
+        if settings.balance_classes:
+            counts = np.bincount(self._train.labels, minlength=len(job.classes))
+            self._class_weights = counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
+
+        shrunk = max(len(self._train) // settings.min_batches, _SMALLEST_SHRUNK_BATCH)
+        self._batch_size = min(settings.batch_size or _DEFAULT_BATCH_SIZE, shrunk)
+        self._few_rows = shrunk < (settings.batch_size or _DEFAULT_BATCH_SIZE)
+        self._learner = Learner(
+            self.network, settings, self._class_weights, self._batch_size, job.replicas
+        )
+        self._kept_epoch = 0
+
+    def fit(self) -> np.ndarray:
+        """Leaves the network at the epoch to keep, and gives its validation probabilities."""
+        settings = self._job.training
+        epochs = settings.epochs or _DEFAULT_EPOCHS
+        patience = settings.early_stopping if len(self._validation) else 0
+        best = math.inf
+        for epoch in range(1, epochs + 1):
+            steps = self._epoch(self._train, epoch, epochs, again=False)
+            log_probabilities = self._learner.log_probabilities(self._validation.texts)
+            loss, accuracy = self._judge(log_probabilities)
+            self.history.batches += steps
+            self.history.epochs.append(
+                dict(zip(("loss", "accuracy"), np.mean(steps, axis=0).tolist(), strict=True))
+                | {"val_loss": loss, "val_accuracy": accuracy}
+            )
+            badness = (loss or 0.0) if settings.monitor == "loss" else -(accuracy or 0.0)
+            if badness < best or not patience:
+                best, self._kept_epoch = badness, epoch
+                weights, probabilities = self.network.get_weights(), np.exp(log_probabilities)
+            elif epoch - self._kept_epoch >= patience and not self._is_still_starting():
+                break
+        self.network.set_weights(weights)
+        self.history.notes |= {"batch size": self._batch_size, "epoch kept": self._kept_epoch}
+        return probabilities
+
+    def _is_still_starting(self) -> bool:
+        """On few rows the validation loss is noise until the training loss has begun to fall."""
+        first, last = (self.history.epochs[place]["loss"] or 0.0 for place in (0, -1))
+        return self._few_rows and last > _STARTED_LOSS_SHARE * first
+
+    def refit(self) -> None:
+        self.network.set_weights(self._first_weights)
+        self._learner.forget()
+        for epoch in range(1, self._kept_epoch + 1):
+            self._epoch(self._all, epoch, self._kept_epoch, again=True)
+        self.history.notes["refitted on"] = f"{len(self._all):,} training and validation rows"
+
+    def _epoch(
+        self, rows: _Rows, epoch: int, epochs: int, again: bool
+    ) -> list[tuple[float, float]]:
+        count = math.ceil(len(rows) / self._batch_size)
+        steps: list[tuple[float, float]] = []
+        for loss, accuracy in self._learner.epoch(rows.texts, rows.labels):
+            if len(steps) % math.ceil(count / 20) == 0:
+                done = (epoch - 1 + len(steps) / count) / epochs
+                self._job.report(
+                    f"{'refitting, ' * again}epoch {epoch} of {epochs}",
+                    (again + done) / (1 + self.refitting),
+                )
+            steps.append((_finite(loss), accuracy))
+        return steps
+
+    def _judge(self, log_probabilities: np.ndarray) -> tuple[float | None, float | None]:
+        """The validation loss and accuracy, with classes weighed as in training."""
+        labels = self._validation.labels
+        if not len(labels):
+            return None, None
+        weights = self._class_weights[labels]
+        loss = -np.average(log_probabilities[np.arange(len(labels)), labels], weights=weights)
+        accuracy = np.average(log_probabilities.argmax(axis=1) == labels, weights=weights)
+        return _finite(float(loss)), float(accuracy)
+
+
+def _finite(loss: float) -> float:
+    if not math.isfinite(loss):
+        raise SettingsError("Training diverged: the loss overflowed. Lower training.learning_rate.")
+    return loss

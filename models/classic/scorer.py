@@ -1,0 +1,44 @@
+"""A fitted classic network, as the export uses it."""
+
+import tensorflow as tf
+
+from reviewflow.features import TOKENS
+from reviewflow.models.classic.network import Network
+from reviewflow.models.family import Scorer, log_odds
+from reviewflow.transform.keys import IDS
+from reviewflow.transform.preprocessing import Features
+
+_PATH_STEPS = 8
+
+
+class ClassicScorer(Scorer):
+    def __init__(self, network: Network) -> None:
+        self.network = network
+
+    @property
+    def variables(self) -> dict[str, tf.Variable]:
+        return {name: weight.value for name, weight in self.network.named_weights.items()}
+
+    def probabilities(self, features: Features) -> tf.Tensor:
+        return tf.nn.softmax(self.network.logits(features[IDS]))
+
+    def explain(
+        self, features: Features, chosen: tf.Tensor
+    ) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
+        """Integrated gradients of the chosen class's log-odds, as all words fade in together."""
+        ids = features[IDS]
+        nothing = tf.zeros_like(ids.values, tf.float32)
+
+        def add_step(step: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            gates = nothing + (step + 0.5) / _PATH_STEPS
+            with tf.GradientTape(watch_accessed_variables=False) as tape:
+                tape.watch(gates)
+                odds = log_odds(self.network.logits(ids, gates), chosen)
+            slopes = tf.convert_to_tensor(tape.gradient(odds, gates))
+            return step + 1, total + tf.reshape(slopes, [-1]) / _PATH_STEPS
+
+        # One step at a time, so that it needs little more memory than a prediction.
+        _, weights = tf.while_loop(
+            lambda step, _: step < _PATH_STEPS, add_step, (0.0, nothing), parallel_iterations=1
+        )
+        return features[TOKENS], ids.with_values(weights)

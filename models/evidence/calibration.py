@@ -1,0 +1,77 @@
+"""Fits the linear member, and learns from held-out rows how far to trust each member."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reviewflow.models.evidence.blend import Belief, Blend, answer_weights, fit_blend
+from reviewflow.models.evidence.linear import Linear, LinearFitter
+from reviewflow.models.evidence.rows import Rows
+
+# With fewer validation rows than this, the linear member is also cross-validated.
+_ENOUGH_ROWS = 500
+_FOLDS = 4
+_LINEAR_ALONE = Belief(weights=(0.0, 4.0, 0.0), spreads=(1.0, 3.0, 0.5))
+# Where small data sets put the blend: the network's weight, and the share of its own weight that
+# the linear member keeps. Margins against the rest are poor odds among many classes.
+_SMALL_BLEND_OF_TWO, _SMALL_BLEND_OF_MORE = (0.3, 0.75), (0.45, 0.6)
+_SMALL_SPREAD = 0.15
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Linear scores, each from a model that saw neither the row's label nor its counts."""
+
+    validation: np.ndarray
+    crossed: np.ndarray | None
+    """For every labelled row, where the validation rows are few."""
+    model: Linear
+    """One of those models."""
+
+    @classmethod
+    def score(cls, fitter: LinearFitter, rows: Rows) -> "HeldOut":
+        if len(rows.validation) >= _ENOUGH_ROWS:
+            model = fitter.fit(rows.validation)
+            return cls(fitter.scores(model, rows.validation), None, model)
+        everything = np.r_[rows.train, rows.validation]
+        folds = _folds(rows, everything)
+        scores = np.zeros((len(rows.labels), fitter.columns), np.float32)
+        for fold in np.unique(folds):
+            held = everything[folds == fold]
+            model = fitter.fit(held)
+            scores[held] = fitter.scores(model, held)
+        return cls(scores[rows.validation], scores[rows.labelled], model)
+
+
+def calibrate(
+    rows: Rows, network: np.ndarray, linear: HeldOut, metric: str, networks: int
+) -> tuple[Blend, np.ndarray]:
+    """The blend and the answer weights, given the networks' mean validation scores."""
+    labels, sizes = rows.labels[rows.validation], rows.class_sizes(rows.labelled)
+    if linear.crossed is None:
+        belief = Belief(weights=(0.4, 2.5, 0.0), spreads=(0.2, 2.0, 0.5), networks=networks)
+        blend = fit_blend(network, linear.validation, labels, sizes, belief)
+        probabilities = blend.probabilities(network, linear.validation)
+        return blend, answer_weights(probabilities, labels, sizes, metric)
+
+    nothing, all_labels = np.zeros_like(linear.crossed), rows.labels[rows.labelled]
+    alone = fit_blend(nothing, linear.crossed, all_labels, sizes, _LINEAR_ALONE)
+    weight, kept = _SMALL_BLEND_OF_TWO if rows.classes == 2 else _SMALL_BLEND_OF_MORE
+    _, slope, share = alone.weights * kept
+    belief = Belief(
+        weights=(weight, slope, share),
+        spreads=(_SMALL_SPREAD, _SMALL_SPREAD * (slope + 0.1), _SMALL_SPREAD),
+        networks=networks,
+    )
+    probabilities = alone.probabilities(nothing, linear.crossed)
+    return (
+        fit_blend(network, linear.validation, labels, sizes, belief),
+        answer_weights(probabilities, all_labels, sizes, metric),
+    )
+
+
+def _folds(rows: Rows, chosen: np.ndarray) -> np.ndarray:
+    """Each class is dealt evenly to the folds, and the copies of a text to the same one."""
+    _, first, copy_of = np.unique(rows.copy_of[chosen], return_index=True, return_inverse=True)
+    by_class = np.argsort(rows.labels[chosen[first]], kind="stable")
+    return (np.argsort(by_class) % _FOLDS)[copy_of]

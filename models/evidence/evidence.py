@@ -1,0 +1,81 @@
+"""What an n-gram's counts say about the class of a text that holds it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from reviewflow.models.evidence.features.counts import GramCounts
+from reviewflow.models.evidence.lookup import UNSEEN, GramIndex
+from reviewflow.models.evidence.rows import Rows
+
+# How many imaginary texts, spread over the classes as real ones are, hold every n-gram.
+_SMOOTHING = 2.0
+_SUPPORT_UNIT = 5.0
+_AT_ONCE = 40_000
+
+
+def score_columns(classes: int) -> int:
+    """Two classes need only one score: the second's, less the first's."""
+    return 1 if classes == 2 else classes
+
+
+@dataclass(frozen=True)
+class Evidence:
+    leaning: tf.Tensor
+    """[..., score columns]: the log of how much likelier each class has become."""
+    support: tf.Tensor
+    """[...]: grows with the log of the number of texts behind it."""
+
+
+def counts_without(
+    counts: GramCounts, index: GramIndex, rows: Rows, left_out: np.ndarray
+) -> np.ndarray:
+    """[table rows, classes]: Transform's counts, less those of some of the rows that it counted."""
+    rest = np.pad(counts.counts, [(1, 0), (0, 0)])
+    for chunk in rows.chunks(left_out, _AT_ONCE):
+        found = index.find(rows.features(chunk))
+        np.subtract.at(rest, (found.rows.numpy(), rows.labels[chunk][found.texts.numpy()]), 1)
+    rest[UNSEEN] = 0
+    return rest
+
+
+def evidence_table(counts: GramCounts, class_sizes: np.ndarray) -> np.ndarray:
+    """For new texts: float16 [table rows, score columns + 1], the leaning and then the support."""
+    parts, sizes = [], tf.constant(class_sizes, tf.float32)
+    for start in range(0, len(counts.keys), _AT_ONCE):
+        evidence = _evidence(tf.constant(counts.counts[start:][:_AT_ONCE]), sizes, counts.least)
+        parts.append(np.c_[evidence.leaning, evidence.support].astype(np.float16))
+    return np.concatenate([np.zeros((1, score_columns(len(sizes)) + 1), np.float16), *parts])
+
+
+class TrainingEvidence:
+    """Evidence from the training rows alone, and for each of them as if it had not been counted.
+
+    Read with a text's own label in them, the counts would give that label away, and the network
+    would learn a trust that no new text deserves.
+    """
+
+    def __init__(self, counts: GramCounts, index: GramIndex, rows: Rows) -> None:
+        others = np.setdiff1d(rows.labelled, rows.train)
+        self._counts = tf.Variable(counts_without(counts, index, rows, others), trainable=False)
+        self._sizes, self._least = rows.class_sizes(rows.train).astype(np.float32), counts.least
+
+    def without_own(self, rows: tf.Tensor, own: tf.Tensor) -> Evidence:
+        """For table rows [..., n, order] of texts that add `own` [n, classes] to the counts."""
+        own = own[:, None]
+        counts = tf.nn.relu(tf.gather(self._counts, rows) - own)
+        return _evidence(counts, tf.constant(self._sizes) - own, self._least)
+
+
+def _evidence(counts: tf.Tensor, class_sizes: tf.Tensor, least: int) -> Evidence:
+    expected = _SMOOTHING * (class_sizes + 1) / tf.reduce_sum(class_sizes + 1, -1, keepdims=True)
+    texts = tf.reduce_sum(counts, -1, keepdims=True)
+    # The table lacks an n-gram that too few texts hold, so too few others must also mean nothing.
+    kept = tf.cast(texts >= least, tf.float32)
+    gains = tf.math.log(1 + counts / expected)
+    if class_sizes.shape[-1] == 2:
+        leaning = gains[..., 1:] - gains[..., :1]
+    else:
+        leaning = gains - tf.math.log(1 + texts / _SMOOTHING)
+    return Evidence(leaning * kept, (tf.math.log(1 + texts) * kept / _SUPPORT_UNIT)[..., 0])

@@ -1,0 +1,99 @@
+"""The fitted default model, as the export uses it."""
+
+import numpy as np
+import tensorflow as tf
+
+from reviewflow.features import TOKENS
+from reviewflow.models.evidence.blend import Blend
+from reviewflow.models.evidence.evidence import Evidence
+from reviewflow.models.evidence.features.counts import COUNTS_FILE
+from reviewflow.models.evidence.linear import Linear, linear_scores
+from reviewflow.models.evidence.lookup import Found, GramIndex
+from reviewflow.models.evidence.network import Network
+from reviewflow.models.evidence.pieces import Pieces
+from reviewflow.models.family import Scorer, log_odds
+from reviewflow.transform.keys import IDS
+from reviewflow.transform.preprocessing import Features
+
+
+class EvidenceScorer(Scorer):
+    training_assets = (COUNTS_FILE,)
+
+    def __init__(
+        self,
+        index: GramIndex,
+        evidence: np.ndarray,
+        networks: list[Network],
+        linear: Linear,
+        blend: Blend,
+        answer_weights: np.ndarray,
+    ) -> None:
+        self._index, self._networks, self._blend = index, networks, blend
+        self._evidence = tf.Variable(evidence, trainable=False)
+        self._linear = tf.Variable(linear.table, trainable=False)
+        self._linear_bias, self._answer_weights = linear.bias, answer_weights.astype(np.float32)
+
+    @property
+    def variables(self) -> dict[str, tf.Variable]:
+        return {"evidence": self._evidence, "linear": self._linear} | {
+            f"network_{number}/{name}": variable
+            for number, network in enumerate(self._networks)
+            for name, variable in network.variables.items()
+        }
+
+    @property
+    def resources(self) -> list[object]:
+        return [self._index]
+
+    def probabilities(self, features: Features) -> tf.Tensor:
+        return tf.nn.softmax(self._logits(features))
+
+    def decide(self, probabilities: tf.Tensor) -> tf.Tensor:
+        return tf.argmax(probabilities * self._answer_weights, axis=1)
+
+    def explain(
+        self, features: Features, chosen: tf.Tensor
+    ) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
+        """The slope of the chosen class's log-odds as each token fades, with its share of every
+        n-gram that it is part of."""
+        tokens = features[TOKENS]
+        presence = tf.ones_like(tokens.values, tf.float32)
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(presence)
+            odds = log_odds(self._logits(features, tokens.with_values(presence)), chosen)
+        slopes = tf.convert_to_tensor(tape.gradient(odds, presence))
+        return tokens, tokens.with_values(tf.reshape(slopes, [-1]))
+
+    def _logits(self, features: Features, presence: tf.RaggedTensor | None = None) -> tf.Tensor:
+        found, first = self._index.find(features), self._networks[0]
+        pieces = Pieces(features[IDS], found, first.order, first.piece_length)
+        entries = tf.cast(tf.gather(self._evidence, pieces.rows), tf.float32)
+        evidence, strengths = Evidence(entries[..., :-1], entries[..., -1]), 1.0
+        vectors = [network.vectors_of(pieces.ids) for network in self._networks]
+        if presence is not None:
+            runs = _run_presence(presence, first.order)
+            faded = evidence.leaning * pieces.lay_out(tf.stack(runs, 1))[..., None]
+            evidence, strengths = Evidence(faded, evidence.support), _pair_presence(found, runs)
+            vectors = [each * pieces.lay_out(presence.values)[..., None] for each in vectors]
+
+        members = [
+            network.scores(pieces, evidence, network.inputs(pieces, evidence, each))
+            for network, each in zip(self._networks, vectors, strict=True)
+        ]
+        linear = linear_scores(found, tf.gather(self._linear, found.rows), pieces.count, strengths)
+        return self._blend.logits(tf.add_n(members) / len(members), linear + self._linear_bias)
+
+
+def _run_presence(presence: tf.RaggedTensor, order: int) -> list[tf.Tensor]:
+    """For each length of run, the mean presence of the tokens of the run that ends at each."""
+    places = tf.range(tf.size(presence.values, tf.int64))
+    starts = tf.repeat(presence.row_starts(), presence.row_lengths())
+    earlier = [tf.gather(presence.values, tf.maximum(places - gap, starts)) for gap in range(order)]
+    return [tf.add_n(earlier[:length]) / length for length in range(1, order + 1)]
+
+
+def _pair_presence(found: Found, runs: list[tf.Tensor]) -> tf.Tensor:
+    spelt = found.grams.spelt_tokens
+    occurrences = tf.concat(runs if spelt is None else [*runs, tf.gather(runs[0], spelt)], 0)
+    sums = tf.math.unsorted_segment_sum(occurrences, found.pair_of, tf.size(found.rows))
+    return (sums / found.repeats)[:, None]

@@ -1,0 +1,1 @@
+"""Parts that any family may train with."""

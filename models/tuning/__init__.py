@@ -1,0 +1,1 @@
+"""Searches model and training settings on the validation rows."""

@@ -1,0 +1,127 @@
+"""Settles a run's classes and splits, and stops on data that can't train, before TFX loads."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from reviewflow.corpus.labels import require_trainable, unify_labels
+from reviewflow.errors import DataError, SettingsError
+from reviewflow.examples.assignment import (
+    Assignment,
+    ExampleSources,
+    Split,
+    StagedSpan,
+    assign_splits,
+)
+from reviewflow.features import GATE, TRAIN, VALIDATION
+from reviewflow.gate.rows import MIN_GATE_ROWS
+from reviewflow.settings.schema import Settings
+from reviewflow.storage import Location
+from reviewflow.store.records import Run, Span
+from reviewflow.terminal import some_of
+from reviewflow.workspace import Workspace
+
+# Gives the place from which a folder of the workspace is to be read.
+Place = Callable[[Path], Location]
+
+
+def staged_span(workspace: Workspace, span: Span, place: Place) -> StagedSpan:
+    return StagedSpan(name=span.name, folder=str(place(workspace.spans / str(span.staged))))
+
+
+def example_sources(
+    workspace: Workspace, run: Run, settings: Settings, place: Place = Path
+) -> ExampleSources:
+    return ExampleSources(
+        spans=[staged_span(workspace, span, place) for span in run.spans_that_are("used")],
+        eval_span=staged_span(workspace, run.eval_span, place) if run.eval_span else None,
+        unlabelled=staged_span(workspace, run.unlabelled, place) if run.unlabelled else None,
+        spellings=run.spellings,
+        validation_share=settings.training.validation_share,
+    )
+
+
+def prepare(workspace: Workspace, run: Run, settings: Settings, live_classes: list[str]) -> None:
+    """Fill in the run's classes, splits and notes. Raises DataError or SettingsError."""
+    used = run.spans_that_are("used")
+    written = sum((Counter(span.summary.labels) for span in used if span.summary), Counter())
+    run.spellings = unify_labels(written, live_classes)
+    totals: Counter[str] = Counter()
+    for spelling, count in written.items():
+        totals[run.spellings[spelling]] += count
+    require_trainable(totals)
+    if run.eval_span and run.eval_span.summary:
+        known = [*totals, *live_classes]
+        run.spellings = unify_labels(run.eval_span.summary.labels, known) | run.spellings
+
+    assignment = assign_splits(example_sources(workspace, run, settings))
+    splits = {TRAIN: Split.TRAIN, VALIDATION: Split.VALIDATION, GATE: Split.GATE}
+    run.splits = {name: dict(assignment.counts(split)) for name, split in splits.items()}
+    _require_rows(run, assignment)
+
+    trained = sorted(run.splits[TRAIN])
+    # A column never moves, unless no class at all is kept: that is another task.
+    kept = live_classes if set(live_classes) & set(trained) else []
+    run.classes = [*kept, *(name for name in trained if name not in kept)]
+    for name in settings.gate.min_recall:
+        _require_class(run, "gate.min_recall", name)
+    if len(run.classes) == 2:
+        chosen = settings.labels.positive or run.classes[1]
+        run.positive_label = unify_labels({chosen: 1}, run.classes)[chosen]
+        _require_class(run, "labels.positive", run.positive_label)
+    run.notes = _notes(run, assignment, kept)
+
+
+def _require_class(run: Run, setting: str, name: str) -> None:
+    if name not in run.classes:
+        classes = ", ".join(map(repr, run.classes))
+        raise SettingsError(f"{setting} names {name!r}, but the classes are {classes}.")
+
+
+def _require_rows(run: Run, assignment: Assignment) -> None:
+    train, validation, gate = (run.splits[name] for name in (TRAIN, VALIDATION, GATE))
+    sizes = [sum(split.values()) for split in (train, validation, gate)]
+    found = "{:,} to train on, {:,} to validate and {:,} for the gate".format(*sizes)
+    grouped = run.settings["split"]["group"]
+    more = f"Add more values of {grouped}" if grouped else "Add more distinct texts"
+    if len(train) < 2 or not validation:
+        raise DataError(f"Too few rows: the split gives {found}. {more}.")
+    if sizes[2] < MIN_GATE_ROWS or len(gate) < 2:
+        advice = f"{more} (it gets a tenth of them), or give it rows of its own with --eval."
+        if run.eval_span:
+            advice = "Add rows to --eval."
+        if run.eval_span and assignment.seen_in_training:
+            advice = (
+                f"{assignment.seen_in_training:,} rows of --eval are also in the training data, "
+                "so they can't judge the model."
+            )
+        raise DataError(
+            f"Too few rows: the split gives {found}, which needs {MIN_GATE_ROWS} or more, of at "
+            f"least two classes. {advice}"
+        )
+
+
+def _notes(run: Run, assignment: Assignment, kept: list[str]) -> list[str]:
+    notes = []
+    for span in [*run.spans_that_are("used"), *filter(None, [run.eval_span, run.unlabelled])]:
+        if span.summary:
+            notes += span.summary.notes
+            notes += [
+                f"Skipped {skip.count:,} rows ({skip.reason}), first {skip.file}, row {skip.row}."
+                for skip in span.summary.skips
+            ]
+    if assignment.superseded:
+        notes.append(f"{assignment.superseded:,} rows gave way to the same text in a newer span.")
+    if assignment.seen_in_training:
+        count = assignment.seen_in_training
+        notes.append(f"{count:,} rows were left out of the gate, as their text is trained on.")
+    trained, judged = set(run.splits[TRAIN]), set(run.splits[GATE])
+    remarks = {
+        "Too rare to split, so trained on but not judged": trained - judged,
+        "Only among the gate's rows, so counted as mistakes": judged - trained,
+        "New classes, appended to the live model's": trained - set(kept) if kept else set(),
+    }
+    notes += [f"{what}: {some_of(c)}." for what, c in remarks.items() if c]
+    if len(kept) == 2 and len(run.classes) > 2:
+        notes.append("With more than two classes, the model has no `regress` signature.")
+    return list(dict.fromkeys(notes))

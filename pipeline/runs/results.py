@@ -1,0 +1,58 @@
+"""What a run tells its caller."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from reviewflow.corpus.summary import RowCounts
+from reviewflow.store.records import Run, SetAside
+from reviewflow.workspace import Workspace
+
+REFUSED_STATUS = 3
+RunOutcome = Literal["pushed", "refused", "unchanged", "held"]
+
+
+class RunResult(BaseModel):
+    outcome: RunOutcome
+    run: int | None
+    """Where nothing has changed, the run that last saw this data."""
+    version: int | None
+    """The version that was pushed or, if nothing changed, that stays live."""
+    live_version: int | None
+    accuracy: float | None
+    """On the gate's rows."""
+    reasons: list[str]
+    notes: list[str]
+    set_aside: list[SetAside]
+    waiting: list[str]
+    """Spans that are still being written."""
+    rows: RowCounts
+    seconds: dict[str, float]
+    report: Path | None
+
+    @property
+    def exit_status(self) -> int:
+        return REFUSED_STATUS if self.outcome == "refused" else 0
+
+
+def result_of(
+    workspace: Workspace, run: Run, outcome: RunOutcome, reasons: list[str], like: Run | None
+) -> RunResult:
+    """`run` gives the data's state, and `like` the verdict: itself, or the run that it repeats."""
+    live = workspace.live_version(run.name)
+    report = workspace.report(like.id) if like else None
+    return RunResult(
+        outcome=outcome,
+        run=like.id if like else None,
+        version=live if outcome in ("pushed", "unchanged") else None,
+        live_version=live,
+        accuracy=like.accuracy if like else None,
+        reasons=reasons,
+        notes=run.notes,
+        set_aside=run.set_aside,
+        waiting=[span.name for span in run.spans_that_are("waiting")],
+        rows=run.rows,
+        seconds=run.seconds,
+        report=report if report and report.is_file() else None,
+    )

@@ -1,0 +1,85 @@
+"""The candidate beside the live model: overall, as the gate compared them, and by slice."""
+
+from reviewflow.features import LENGTH, SPAN
+from reviewflow.gate.settings import METRIC_NAMES, GateSettings
+from reviewflow.gate.verdict import Scores, SliceScores, Verdict
+from reviewflow.reports.charts import Axis, Estimate, Range, Ranges, Tone, ends_of
+from reviewflow.reports.pages import points
+
+_MOST_SLICES = 12
+# The interval of a smaller slice says nothing, and would squeeze all the others.
+_LEAST_ROWS = 5
+_SLICE_TITLES = {LENGTH: "Accuracy by length, in characters", SPAN: "Accuracy by span"}
+
+
+def _models(verdict: Verdict) -> dict[Tone, Scores]:
+    models: dict[Tone, Scores] = {"candidate": verdict.candidate}
+    return models | {"live": verdict.live} if verdict.live else models
+
+
+def accuracies(verdict: Verdict) -> Ranges:
+    ranges = [
+        Range(
+            tone.capitalize(),
+            scores.rows,
+            f"{scores.accuracy:.1%}",
+            [Estimate(tone, scores.accuracy, *scores.accuracy_interval)],
+        )
+        for tone, scores in _models(verdict).items()
+    ]
+    return Ranges("Accuracy, with 95% intervals", Axis.of_shares(ends_of(ranges)), ranges)
+
+
+def differences(verdict: Verdict, gate: GateSettings) -> Ranges | None:
+    ranges = []
+    for found in verdict.comparisons:
+        gain = found.candidate - found.live
+        tone: Tone = "failed" if gain + found.margin < -gate.tolerance else "candidate"
+        estimate = Estimate(tone, gain, gain - found.margin, gain + found.margin)
+        ranges.append(Range(f"On {found.on}", found.rows, points(gain), [estimate]))
+    if not ranges:
+        return None
+    return Ranges(
+        f"Change in {METRIC_NAMES[gate.metric]}, in points",
+        Axis.over([*ends_of(ranges), 0, -gate.tolerance], _signed),
+        ranges,
+        f"Paired row by row. Each end of a bar holds at {gate.confidence * 100:g}% confidence. "
+        "The gate refuses a bar that lies wholly left of the dashed tolerance.",
+        limit=-gate.tolerance,
+    )
+
+
+def _signed(difference: float) -> str:
+    return f"{difference * 100:+g}".replace("-", "−") if difference else "0"
+
+
+def slices(verdict: Verdict) -> list[Ranges]:
+    """A chart for length, and one for each other column that has several values."""
+    return [
+        _slice_chart(verdict, column, values)
+        for column, values in verdict.candidate.slices.items()
+        if len(values) > (column != LENGTH)
+    ]
+
+
+def _slice_chart(verdict: Verdict, column: str, values: dict[str, SliceScores]) -> Ranges:
+    large = {value: found for value, found in values.items() if found.rows >= _LEAST_ROWS} or values
+    ranges = [
+        Range(
+            value,
+            ours.rows,
+            f"{ours.accuracy:.1%}",
+            [
+                Estimate.of_share(tone, found.accuracy, found.rows)
+                for tone, scores in _models(verdict).items()
+                if (found := scores.slices.get(column, {}).get(value))
+            ],
+        )
+        for value, ours in large.items()
+    ]
+    caption = f"Slices of under {_LEAST_ROWS} rows are left out." * (len(large) < len(values))
+    if len(ranges) > _MOST_SLICES:
+        caption = f"The {_MOST_SLICES} most clearly weak of {len(ranges)} slices. {caption}"
+        ranges = sorted(ranges, key=lambda one: one.estimates[0].high)[:_MOST_SLICES]
+    title = _SLICE_TITLES.get(column, f"Accuracy by {column}")
+    return Ranges(title, Axis.of_shares(ends_of(ranges)), ranges, caption)

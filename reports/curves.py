@@ -1,0 +1,115 @@
+"""ROC, precision-recall and calibration, from each row's answer and its score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reviewflow.features import LABEL, SCORE
+from reviewflow.gate.verdict import LIVE_PREDICTED, LIVE_SCORE, PREDICTED
+from reviewflow.reports.charts import Axis, Line, Plot, Point, Tone
+
+_MODELS: dict[Tone, tuple[str, str]] = {
+    "live": (LIVE_PREDICTED, LIVE_SCORE),
+    "candidate": (PREDICTED, SCORE),
+}
+_MOST_POINTS = 300
+_BINS = 10
+_LEAST_BIN_ROWS = 20
+_DIAGONAL = Line("", "guide", [(0, 0), (1, 1)])
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """How many wanted and unwanted rows score at or above each distinct score, highest first."""
+
+    wanted: np.ndarray
+    unwanted: np.ndarray
+
+    @classmethod
+    def of(cls, is_wanted: np.ndarray, scores: np.ndarray) -> "Ranking":
+        _, rank = np.unique(-scores, return_inverse=True)
+        return cls(np.bincount(rank, is_wanted).cumsum(), np.bincount(rank, ~is_wanted).cumsum())
+
+    def roc(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """False and true positive rates, and the area under them."""
+        x, y = (np.append(0, counts / counts[-1]) for counts in (self.unwanted, self.wanted))
+        return x, y, float(np.diff(x) @ (y[1:] + y[:-1]) / 2)
+
+    def precision_recall(self, total: int) -> tuple[np.ndarray, np.ndarray, float]:
+        """Recall out of `total` rows, precision, and average precision."""
+        x, y = self.wanted / total, self.wanted / (self.wanted + self.unwanted)
+        return np.append(0, x), np.append(y[0], y), float(np.diff(x, prepend=0) @ y)
+
+
+def calibration(right: np.ndarray, scores: np.ndarray) -> tuple[list[Point], float]:
+    """Mean score and accuracy in bins of about equally many rows, and their mean gap."""
+    count = min(max(len(scores) // _LEAST_BIN_ROWS, 1), _BINS)
+    edges = np.quantile(scores, np.linspace(0, 1, count + 1)[1:-1])
+    bins = pd.DataFrame({"said": scores, "was": right}).groupby(np.searchsorted(edges, scores))
+    means = bins.mean()
+    gap = np.average((means["said"] - means["was"]).abs(), weights=bins.size())
+    return list(means.itertuples(index=False, name=None)), float(gap)
+
+
+def curves(rows: pd.DataFrame, classes: list[str], positive: str | None) -> list[Plot]:
+    answers = {
+        tone: (rows[answer], rows[score].to_numpy(float))
+        for tone, (answer, score) in _MODELS.items()
+        if answer in rows and rows[answer].isin(classes).all() and rows[score].notna().all()
+    }
+    if not answers:
+        return []
+    hits = {
+        tone: ((said == rows[LABEL]).to_numpy(), score) for tone, (said, score) in answers.items()
+    }
+    is_positive = (rows[LABEL] == positive).to_numpy()
+    if not 0 < is_positive.sum() < len(rows):
+        rankings = {tone: Ranking.of(*found) for tone, found in hits.items()}
+        caption = "Over all classes, as less and less confident answers are accepted."
+        return [_precision_plot(rankings, len(rows), caption), _calibration_plot(hits)]
+    rankings = {
+        tone: Ranking.of(is_positive, np.where(said == positive, score, 1 - score))
+        for tone, (said, score) in answers.items()
+    }
+    caption = f"For the class “{positive}”, at every threshold."
+    return [
+        _roc_plot(rankings, caption),
+        _precision_plot(rankings, is_positive.sum(), caption),
+        _calibration_plot(hits),
+    ]
+
+
+def _line(tone: Tone, area_name: str, x: np.ndarray, y: np.ndarray, area: float) -> Line:
+    # Evenly along the curve, so that a steep stretch keeps its shape.
+    travelled = np.hypot(np.diff(x, prepend=x[0]), np.diff(y, prepend=y[0])).cumsum()
+    kept = np.unique(np.searchsorted(travelled, np.linspace(0, travelled[-1], _MOST_POINTS)))
+    points = list(zip(x[kept].tolist(), y[kept].tolist(), strict=True))
+    return Line(f"{tone.capitalize()}, {area_name} {area:.3f}", tone, points)
+
+
+def _roc_plot(rankings: dict[Tone, Ranking], caption: str) -> Plot:
+    lines = [_line(tone, "AUC", *ranking.roc()) for tone, ranking in rankings.items()]
+    x, y = (Axis.of_shares(title=f"{kind} positive rate") for kind in ("False", "True"))
+    return Plot("ROC", x, y, [_DIAGONAL, *lines], caption)
+
+
+def _precision_plot(rankings: dict[Tone, Ranking], total: int, caption: str) -> Plot:
+    lines = [
+        _line(tone, "area", *found.precision_recall(total)) for tone, found in rankings.items()
+    ]
+    y = Axis.of_shares([1, *(y for line in lines for _, y in line.points)], "Precision")
+    return Plot("Precision and recall", Axis.of_shares(title="Recall"), y, lines, caption)
+
+
+def _calibration_plot(hits: dict[Tone, tuple[np.ndarray, np.ndarray]]) -> Plot:
+    lines = []
+    for tone, found in hits.items():
+        points, gap = calibration(*found)
+        tips = [f"Scored {said:.1%}, right on {was:.1%}" for said, was in points]
+        lines.append(Line(f"{tone.capitalize()}, gap {gap:.1%}", tone, points, tips))
+    shares = [1, *(share for line in lines for point in line.points for share in point)]
+    x, y = (Axis.of_shares(shares, title) for title in ("Score of the answer", "Accuracy"))
+    diagonal = Line("", "guide", [(x.low, y.low), (1, 1)])
+    caption = "A point below the diagonal is overconfident."
+    return Plot("Calibration", x, y, [diagonal, *lines], caption)

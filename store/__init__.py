@@ -1,0 +1,1 @@
+"""What a workspace keeps: history, releases, artifacts, locks and retention."""

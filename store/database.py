@@ -1,0 +1,104 @@
+"""The connection to ML Metadata: SQLite in the workspace, or a MariaDB or MySQL server."""
+
+import os
+import uuid
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from reviewflow.errors import InputError, ReviewflowError, SettingsError
+from reviewflow.install import ensure_installed
+from reviewflow.quiet import chatter_to
+from reviewflow.workspace import Workspace
+
+PASSWORD_VARIABLE = "REVIEWFLOW_METADATA_PASSWORD"
+_OWNER_TYPE = "reviewflow.Workspace"
+_IDENTITY_FILE = "metadata.id"
+_TLS_OPTIONS = ("ca", "capath", "cert", "key", "cipher", "verify_server_cert")
+
+
+def open_store(workspace: Workspace) -> Any:
+    """The workspace's MetadataStore. Raises ReviewflowError if it can't be had."""
+    store = _connect(connection_config(workspace), workspace.metadata_url or workspace.metadata)
+    if workspace.metadata_url:
+        _claim(store, workspace)
+    return store
+
+
+def require_reachable(url: str) -> None:
+    """Check the database of a workspace that is about to be made."""
+    if _owner(_connect(_server_config(url), url)):
+        raise _taken(url)
+
+
+def connection_config(workspace: Workspace) -> Any:
+    """ML Metadata's ConnectionConfig."""
+    if workspace.metadata_url:
+        return _server_config(workspace.metadata_url)
+    config = _empty_config()
+    # SQLite reads this as a URI, in which these three have a meaning.
+    escapes = str.maketrans({"%": "%25", "?": "%3f", "#": "%23"})
+    config.sqlite.filename_uri = f"file:{str(workspace.metadata).translate(escapes)}"
+    config.sqlite.connection_mode = config.sqlite.READWRITE_OPENCREATE
+    return config
+
+
+def _empty_config() -> Any:
+    ensure_installed()
+    from ml_metadata.proto.metadata_store_pb2 import ConnectionConfig
+
+    return ConnectionConfig()
+
+
+def _server_config(address: str) -> Any:
+    url, config = urlsplit(address), _empty_config()
+    try:
+        port = url.port
+    except ValueError:
+        raise SettingsError(f"metadata.url has a bad port: {address}.") from None
+    server = config.mysql
+    server.host, server.port, server.database = url.hostname, port or 3306, url.path[1:]
+    server.user = unquote(url.username or "")
+    server.password = os.environ.get(PASSWORD_VARIABLE, "")
+    for key, value in parse_qsl(url.query, keep_blank_values=True):
+        if key not in _TLS_OPTIONS:
+            known = ", ".join(_TLS_OPTIONS)
+            raise SettingsError(f"metadata.url has no option {key!r}. It has: {known}.")
+        flag = key == "verify_server_cert"
+        setattr(server.ssl_options, key, value not in ("0", "false") if flag else value)
+    return config
+
+
+def _connect(config: Any, where: object) -> Any:
+    import ml_metadata
+
+    try:
+        with chatter_to(None):
+            return ml_metadata.MetadataStore(config)
+    except RuntimeError as error:
+        raise ReviewflowError(f"Cannot open ML Metadata at {where}: {str(error).strip()}") from None
+
+
+def _claim(store: Any, workspace: Workspace) -> None:
+    """A database serves one workspace: the lock and the artifacts are that workspace's alone."""
+    from ml_metadata.proto.metadata_store_pb2 import Context, ContextType
+
+    identity = workspace.root / _IDENTITY_FILE
+    if not identity.is_file():
+        draft = identity.with_suffix(f".{os.getpid()}.tmp")
+        draft.write_text(uuid.uuid4().hex, encoding="ascii")
+        draft.replace(identity)
+    ours = identity.read_text(encoding="ascii")
+    if _owner(store) is None:
+        type_id = store.put_context_type(ContextType(name=_OWNER_TYPE))
+        store.put_contexts([Context(type_id=type_id, name=ours)])
+    if _owner(store) != ours:
+        raise _taken(str(workspace.metadata_url))
+
+
+def _owner(store: Any) -> str | None:
+    claims = store.get_contexts_by_type(_OWNER_TYPE)
+    return min(claims, key=lambda claim: claim.id).name if claims else None
+
+
+def _taken(url: str) -> InputError:
+    return InputError(f"{url} holds the history of another workspace. Name a new database.")

@@ -1,0 +1,116 @@
+"""What ML Metadata holds about each run. These are part of the workspace format."""
+
+import shlex
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from reviewflow.corpus.summary import ReadSummary, RowCounts
+
+Outcome = Literal["running", "pushed", "held", "refused", "failed", "interrupted", "compiled"]
+SpanState = Literal["used", "set_aside", "waiting", "outside_window"]
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Span(BaseModel):
+    """A file or subfolder of a data folder, or else all the files that were named outright."""
+
+    name: str
+    folder: str | None
+    """The data folder that holds it."""
+    files: dict[str, str]
+    """SHA-256 by path. A folder's covers the names and contents of its files."""
+    digest: str
+    stamp: str = ""
+    """Sizes and times: while they stand, the files need not be hashed again."""
+    state: SpanState = "used"
+    reason: str = ""
+    accepted: bool = False
+    reading: str = ""
+    """A hash of the settings that it was read with."""
+    staged: str | None = None
+    """Its folder under the workspace's `spans`."""
+    summary: ReadSummary | None = None
+
+
+class SetAside(BaseModel):
+    span: str
+    reason: str
+    advice: str
+
+    @classmethod
+    def of(cls, span: Span) -> "SetAside":
+        advice = f"If it is sound, let it in with: reviewflow accept {shlex.quote(span.name)}"
+        return cls(
+            span=span.name,
+            reason=span.reason,
+            advice=advice if span.summary else "It is read again on each run.",
+        )
+
+
+class Run(BaseModel):
+    id: int
+    name: str
+    started: datetime = Field(default_factory=now)
+    finished: datetime | None = None
+    outcome: Outcome = "running"
+    reasons: list[str] = []
+    notes: list[str] = []
+    version: int | None = None
+    accuracy: float | None = None
+    seconds: dict[str, float] = {}
+
+    settings: dict[str, Any]
+    code_version: str
+    spans: list[Span]
+    """Oldest first."""
+    eval_span: Span | None = None
+    unlabelled: Span | None = None
+    push: bool = True
+    tuning: bool = False
+    stepwise: bool = False
+    """An orchestrator runs it, one process for each component."""
+    live_version: int | None
+    """When the run began."""
+    fingerprint: str
+    """Of all that decides the outcome."""
+    model_key: str
+    """Of the data and settings that decide the model."""
+
+    classes: list[str] = []
+    """Empty if nothing was trained."""
+    positive_label: str | None = None
+    spellings: dict[str, str] = {}
+    splits: dict[str, dict[str, int]] = {}
+    """Rows by split and class."""
+    serving_fault: str | None = None
+
+    @property
+    def pipeline_run_id(self) -> str:
+        # Workspaces may share a database server.
+        return f"run-{self.id}-{self.started:%Y%m%dT%H%M%S%f}"
+
+    def spans_that_are(self, state: SpanState) -> list[Span]:
+        return [span for span in self.spans if span.state == state]
+
+    @property
+    def set_aside(self) -> list[SetAside]:
+        return [SetAside.of(span) for span in self.spans_that_are("set_aside")]
+
+    @property
+    def rows(self) -> RowCounts:
+        counts = [span.summary.rows for span in self.spans_that_are("used") if span.summary]
+        return RowCounts(
+            **{key: sum(getattr(rows, key) for rows in counts) for key in RowCounts.model_fields}
+        )
+
+
+class Acceptance(BaseModel):
+    name: str
+    span: str
+    digest: str
+    at: datetime = Field(default_factory=now)

@@ -1,0 +1,82 @@
+"""Version folders: what each says of its origin, and how one is published."""
+
+import json
+import os
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from reviewflow.models.tuning.trials import TUNED_FILE
+from reviewflow.workspace import versions_in
+
+RELEASE_FILE = "assets.extra/release.json"
+# Not a number, so no server takes it for a version.
+STAGING = ".reviewflow-staging"
+
+
+class Release(BaseModel):
+    """Kept inside the version, so that a crash just after the rename loses no history."""
+
+    name: str
+    version: int
+    action: Literal["push", "promote", "rollback"]
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    run: int
+    """The run that trained the model."""
+    pipeline_run: str
+    """That run's context in ML Metadata."""
+    previous: int | None
+    """The version that a plain `rollback` goes back to."""
+    withdrawn_run: int | None = None
+    """For a rollback, the run whose model it took out of service."""
+    text_column: str | None = None
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    @classmethod
+    def read(cls, version_folder: Path) -> "Release | None":
+        """None for a version that reviewflow did not publish."""
+        path = version_folder / RELEASE_FILE
+        return cls.model_validate_json(path.read_bytes()) if path.is_file() else None
+
+
+def publish(export: Path, base: Path, release: Release) -> Release:
+    """Copy `export` to a new highest version of `base`, at least `release.version`.
+
+    The version appears by one rename, once all of it is on the disk.
+    """
+    version = max([release.version, *(taken + 1 for taken in versions_in(base))])
+    settings = _with_tuned_values(release.settings, export)
+    release = release.model_copy(
+        update={"version": version, "at": datetime.now(UTC), "settings": settings}
+    )
+    staging = base / STAGING
+    shutil.rmtree(staging, ignore_errors=True)
+    try:
+        shutil.copytree(export, staging)
+        (staging / RELEASE_FILE).write_text(release.model_dump_json(indent=2), encoding="utf-8")
+        for path in [*staging.rglob("*"), staging]:
+            _flush(path)
+        staging.rename(base / str(version))
+        _flush(base)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    return release
+
+
+def _with_tuned_values(settings: dict[str, Any], export: Path) -> dict[str, Any]:
+    path, settings = export / TUNED_FILE, dict(settings)
+    for key, value in (json.loads(path.read_bytes()) if path.is_file() else {}).items():
+        section, name = key.split(".")
+        settings[section] = settings.get(section, {}) | {name: value}
+    return settings
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""Kinds of label: how each is parsed, learned, decided and scored."""
