@@ -16,6 +16,7 @@ from reviewflow.corpus.settings import DataSettings
 from reviewflow.corpus.streams import File, damaged, first_bytes, lines_of, open_text, unpacked
 from reviewflow.corpus.table import SAMPLE_ROWS, Table, peek
 from reviewflow.errors import DataError
+from reviewflow.tfrecord import starts_a_record
 
 _BINARY_SUFFIXES = {".parquet", ".xlsx", ".xlsm", ".npz", ".tfrecord", ".tfrecords", ".zip"}
 TABLE_SUFFIXES = frozenset(
@@ -52,7 +53,7 @@ def open_table(file: File, stream: IO[bytes], request: Request) -> Table:
         from reviewflow.corpus.formats.parquet import read_parquet
 
         return read_parquet(file.name, stream)
-    if tfrecord.starts_a_record(head):
+    if starts_a_record(head):
         return tfrecord.read_tfrecord(file.name, stream)
     for magic, what in _UNSUPPORTED.items():
         if re.match(magic, head):
@@ -106,7 +107,7 @@ def prose_lines(file: File) -> int | None:
         return None
     with unpacked(file) as stream:
         head = first_bytes(stream)
-        if tfrecord.starts_a_record(head) or head.startswith((b"PAR1\x15", b"PK\x03\x04")):
+        if starts_a_record(head) or head.startswith((b"PAR1\x15", b"PK\x03\x04")):
             return None
         lines, _ = peek(lines_of(open_text(stream, None, []), file.name))
     is_table = (

@@ -20,6 +20,7 @@ from reviewflow.corpus.streams import File, lines_of
 from reviewflow.corpus.table import Cells, Row, Table, Unreadable, listed, peek, table_of_records
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
+from reviewflow.nesting import is_too_deep
 
 SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
 START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
@@ -217,13 +218,8 @@ def _flattened(record: Cells) -> Cells:
 
 
 def _require_shallow(file: str, number: int, value: Any) -> None:
-    level = [value]
-    for _ in range(MAX_JSON_DEPTH + 1):
-        nests = [nest for nest in level if isinstance(nest, dict | list)]
-        if not nests:
-            return
-        level = [item for nest in nests for item in (nest.values() if type(nest) is dict else nest)]
-    raise _too_deep(file, number)
+    if is_too_deep(value, MAX_JSON_DEPTH):
+        raise _too_deep(file, number)
 
 
 def _too_deep(file: str, number: int) -> DataError:

@@ -1,17 +1,15 @@
 """TFRecord files of tf.Example, read without TensorFlow, which takes seconds to import."""
 
-import struct
 from collections.abc import Iterator
 from functools import cache
-from itertools import count
 from typing import IO, Any
 
-import google_crc32c
 from google.protobuf.message import DecodeError
 
-from reviewflow.corpus.limits import MAX_ROW_CHARACTERS, row_too_long
+from reviewflow.corpus.limits import MAX_ROW_CHARACTERS
 from reviewflow.corpus.streams import damaged
 from reviewflow.corpus.table import Cells, Row, Table, Unreadable, table_of_records
+from reviewflow.tfrecord import CorruptRecordError, records
 
 _NOT_AN_EXAMPLE = Unreadable("not a tf.Example", "Write each record as a serialized tf.Example.")
 
@@ -46,32 +44,17 @@ def _example_class() -> Any:
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
 
 
-def _checksum(content: bytes) -> bytes:
-    crc = google_crc32c.value(content)
-    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
-
-
-def starts_a_record(head: bytes) -> bool:
-    return head[8:12] == _checksum(head[:8])
-
-
 def read_tfrecord(file: str, stream: IO[bytes]) -> Table:
     return table_of_records(file, _rows(file, stream))
 
 
 def _rows(file: str, stream: IO[bytes]) -> Iterator[Row]:
-    for number in count(1):
-        if not (head := stream.read(12)):
-            return
-        if not starts_a_record(head):
-            raise damaged(file, f"record {number} has a wrong length")
-        (length,) = struct.unpack("<Q", head[:8])
-        if length > MAX_ROW_CHARACTERS:
-            raise row_too_long(file, number)
-        record = stream.read(length)
-        if stream.read(4) != _checksum(record):
-            raise damaged(file, f"record {number} has a wrong checksum")
-        yield number, _cells(record)
+    number = 0
+    try:
+        for number, record in enumerate(records(stream, MAX_ROW_CHARACTERS), 1):
+            yield number, _cells(record)
+    except CorruptRecordError as error:
+        raise damaged(file, f"record {number + 1} {error.fault}") from None
 
 
 def _cells(record: bytes) -> Cells | Unreadable:
