@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from reviewflow.corpus.check import CheckResult, check
-from reviewflow.corpus.sources import data_files, resolve_sources
+from reviewflow.corpus.discovery.sources import data_files, resolve_sources
 from reviewflow.errors import DataError, InputError
 from reviewflow.pipeline.runs.request import Sources, as_sources
 from reviewflow.settings.reference import toml_value

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, Field
 
-from reviewflow.corpus.columns import NoLabelsError
+from reviewflow.corpus.columns.finder import NoLabelsError
+from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.corpus.labels import (
     MIN_ROWS_TO_SPLIT,
     label_key,
@@ -20,7 +21,6 @@ from reviewflow.corpus.labels import (
 from reviewflow.corpus.reader import Corpus, read_corpus
 from reviewflow.corpus.scripts import count_scripts
 from reviewflow.corpus.settings import DataSettings, LabelSettings
-from reviewflow.corpus.sources import resolve_sources
 from reviewflow.corpus.splits import normalized, text_keys
 from reviewflow.corpus.summary import ReadSummary, RowCounts, Skip
 from reviewflow.corpus.table import counted, listed

@@ -7,21 +7,21 @@ from typing import Any
 
 import pyarrow as pa
 
-from reviewflow.corpus import names
-from reviewflow.corpus.columns import ColumnFinder
-from reviewflow.corpus.formats.detect import Request
+from reviewflow.corpus.columns import names
+from reviewflow.corpus.columns.finder import ColumnFinder
+from reviewflow.corpus.discovery.sources import resolve_sources
+from reviewflow.corpus.discovery.tables import Tables
+from reviewflow.corpus.formats.detect import Wanted
+from reviewflow.corpus.formats.parts import Part
 from reviewflow.corpus.labels import label_key, require_few_classes, tidy_label, unify_labels
 from reviewflow.corpus.limits import MAX_LABEL_CHARACTERS
-from reviewflow.corpus.parts import Part
 from reviewflow.corpus.settings import DataSettings, LabelSettings
-from reviewflow.corpus.sources import resolve_sources
 from reviewflow.corpus.summary import ReadSummary, RowCounts, Skip
-from reviewflow.corpus.table import Cells, Table, Unreadable, as_text, listed
-from reviewflow.corpus.tables import Tables
+from reviewflow.corpus.table import Table, Unreadable, as_text, listed
 from reviewflow.corpus.texts import (
-    BATCH_CHARACTERS,
-    BATCH_ROWS,
     UNDECODABLE,
+    TextRow,
+    batched,
     is_unicode,
     mended,
     refusal,
@@ -60,7 +60,7 @@ def read_corpus(
     train, test and unsup.
     """
     paths = resolve_sources(sources, downloads)
-    return Corpus(paths, Request(data, labelled, part), labels, columns)
+    return Corpus(paths, Wanted(data, labelled, part), labels, columns)
 
 
 class Corpus:
@@ -68,9 +68,9 @@ class Corpus:
     """Set once `batches()` is exhausted."""
 
     def __init__(
-        self, paths: list[Path], request: Request, labels: LabelSettings, columns: Sequence[str]
+        self, paths: list[Path], wanted: Wanted, labels: LabelSettings, columns: Sequence[str]
     ) -> None:
-        self._paths, self._request, self._labels, self._columns = paths, request, labels, columns
+        self._paths, self._wanted, self._labels, self._columns = paths, wanted, labels, columns
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """The kept rows in order, as strings: `text`, `label` if labelled, and `column:NAME`.
@@ -78,8 +78,8 @@ class Corpus:
         There are no nulls, and empty texts are kept. Raises DataError, perhaps after some batches,
         if a file cannot be read or too many of its rows are skipped.
         """
-        tables = Tables(self._paths, self._request)
-        reading = _Reading(self._request, self._labels, self._columns)
+        tables = Tables(self._paths, self._wanted)
+        reading = _Reading(self._wanted, self._labels, self._columns)
         for table in tables:
             yield from reading.batches(table)
         self.summary = reading.summary(", ".join(map(str, self._paths[:3])), tables.notes)
@@ -145,8 +145,8 @@ class _Classes:
 class _Reading:
     """One pass over a corpus."""
 
-    def __init__(self, request: Request, labels: LabelSettings, columns: Sequence[str]) -> None:
-        self._data, self._labelled, self._extras = request.data, request.labelled, columns
+    def __init__(self, wanted: Wanted, labels: LabelSettings, columns: Sequence[str]) -> None:
+        self._data, self._labelled, self._extras = wanted.data, wanted.labelled, columns
         self._classes = _Classes(labels)
         self._kept = 0
         self._skips: dict[str, Skip] = {}
@@ -161,15 +161,7 @@ class _Reading:
             label = finder.label(self._data.label, texts) if self._labelled else None
             extras = [finder.named(name) for name in self._extras]
             self._record_choice(table, texts, label)
-        rows: list[tuple[str, str, Cells]] = []
-        size = 0
-        for row in self._usable_rows(table, texts, label):
-            rows.append(row if extras else (row[0], row[1], {}))
-            size += len(row[0])
-            if len(rows) == BATCH_ROWS or size > BATCH_CHARACTERS:
-                yield self._batch(table, rows, extras)
-                rows, size = [], 0
-        if rows:
+        for rows in batched(self._usable_rows(table, texts, label)):
             yield self._batch(table, rows, extras)
 
     def _record_choice(self, table: Table, texts: list[str], label: str | None) -> None:
@@ -186,9 +178,7 @@ class _Reading:
         if chosen != first:
             table.notes.append(f"the columns read are {listed([n for n in chosen if n])}")
 
-    def _usable_rows(
-        self, table: Table, texts: list[str], label: str | None
-    ) -> Iterator[tuple[str, str, Cells]]:
+    def _usable_rows(self, table: Table, texts: list[str], label: str | None) -> Iterator[TextRow]:
         read = 0
         faults = Counter[Unreadable]()
         first: dict[Unreadable, int] = {}
@@ -203,7 +193,7 @@ class _Reading:
             else:
                 name = self._classes.spelling(cells.get(label)) if label else ""
                 if isinstance(name, str):
-                    yield text, name, cells
+                    yield text, name, cells if self._extras else {}
                     continue
                 fault = name
             faults[fault] += 1
@@ -226,9 +216,7 @@ class _Reading:
         if not read:
             table.notes.append("no rows")
 
-    def _batch(
-        self, table: Table, rows: list[tuple[str, str, Cells]], extras: list[str]
-    ) -> pa.RecordBatch:
+    def _batch(self, table: Table, rows: list[TextRow], extras: list[str]) -> pa.RecordBatch:
         self._kept += len(rows)
         columns = {TEXT: [text for text, _, _ in rows]}
         if self._labelled:

@@ -1,23 +1,23 @@
 """Every row of a file with its text, for scoring. No row is skipped."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from reviewflow.corpus.columns import ColumnFinder
-from reviewflow.corpus.formats.detect import Request
+from reviewflow.corpus.columns.finder import ColumnFinder
+from reviewflow.corpus.discovery.sources import resolve_sources
+from reviewflow.corpus.discovery.tables import Tables
+from reviewflow.corpus.formats.detect import Wanted
 from reviewflow.corpus.limits import MAX_COLUMNS
 from reviewflow.corpus.settings import DataSettings
-from reviewflow.corpus.sources import resolve_sources
 from reviewflow.corpus.table import Cells, Table, Unreadable, as_text
-from reviewflow.corpus.tables import Tables
 from reviewflow.corpus.texts import (
-    BATCH_CHARACTERS,
-    BATCH_ROWS,
     UNDECODABLE,
+    TextRow,
+    batched,
     is_unicode,
     mended,
     refusal,
@@ -50,32 +50,22 @@ def read_records(
     paths = resolve_sources([source], downloads)
     if not all(path.is_file() or path.is_dir() for path in paths):
         raise DataError(f"{source} is a pipe, and the rows are read twice. Save it to a file.")
-    tables = Tables(paths, Request(data, labelled=False, part="test"))
+    tables = Tables(paths, Wanted(data, labelled=False, part="test"))
     schema, count = _survey(str(source), tables, data)
     on_count(count)
-    rows: list[Cells] = []
-    texts: list[str] = []
-    size = 0
-    for table in tables:
-        for cells, text in _rows(table, data):
-            rows.append(cells)
-            texts.append(text)
-            size += len(text)
-            if len(rows) == BATCH_ROWS or size > BATCH_CHARACTERS:
-                yield _batch(rows, schema), pa.array(texts, pa.string())
-                rows, texts, size = [], [], 0
-    if rows:
-        yield _batch(rows, schema), pa.array(texts, pa.string())
+    for rows in batched(row for table in tables for row in _rows(table, data)):
+        texts, _, cells = zip(*rows, strict=True)
+        yield _batch(cells, schema), pa.array(texts, pa.string())
 
 
-def _rows(table: Table, data: DataSettings) -> Iterator[tuple[Cells, str]]:
+def _rows(table: Table, data: DataSettings) -> Iterator[TextRow]:
     columns = ColumnFinder(table).text(data.text) if table.sample() else []
     for number, cells in table.rows:
         if isinstance(cells, Unreadable):
             raise DataError(refusal(table, number, cells))
         if not is_unicode(text := text_of(table, number, cells, columns)):
             raise DataError(refusal(table, number, UNDECODABLE))
-        yield cells, text
+        yield text, "", cells
 
 
 def _survey(source: str, tables: Tables, data: DataSettings) -> tuple[pa.Schema, int]:
@@ -84,7 +74,7 @@ def _survey(source: str, tables: Tables, data: DataSettings) -> tuple[pa.Schema,
     declared = []
     for table in tables:
         declared.append(table.schema)
-        for cells, _ in _rows(table, data):
+        for _, _, cells in _rows(table, data):
             count += 1
             for name, cell in cells.items():
                 kinds.setdefault(name, set()).add(_kind(cell))
@@ -117,7 +107,7 @@ def _kind(cell: Any) -> type:
     return type(cell)
 
 
-def _batch(rows: list[Cells], schema: pa.Schema) -> pa.RecordBatch:
+def _batch(rows: Sequence[Cells], schema: pa.Schema) -> pa.RecordBatch:
     arrays = []
     for field in schema:
         cells = [row.get(field.name) for row in rows]

@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 import pyarrow as pa
@@ -12,8 +12,11 @@ from reviewflow.corpus.table import Cells, Table, Unreadable, as_text
 from reviewflow.errors import DataError
 from reviewflow.features import TEXT_SEPARATOR
 
-BATCH_ROWS = 4_096
-BATCH_CHARACTERS = 4_000_000
+_BATCH_ROWS = 4_096
+_BATCH_CHARACTERS = 4_000_000
+
+TextRow = tuple[str, str, Cells]
+"""A text, its label, and the cells that they came from."""
 
 UNDECODABLE = Unreadable(
     "bytes that are not valid text", "Save the file as UTF-8, or set data.encoding."
@@ -28,6 +31,18 @@ def is_unicode(text: str) -> bool:
 
 def mended(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def batched(rows: Iterable[TextRow]) -> Iterator[list[TextRow]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row[0])
+        if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def string_array(texts: Sequence[str]) -> pa.Array:

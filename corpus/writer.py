@@ -16,7 +16,8 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from reviewflow.corpus.profile import is_number
+from reviewflow.atomic import drafting
+from reviewflow.corpus.columns.profile import is_number
 from reviewflow.corpus.table import as_text
 from reviewflow.corpus.texts import mended
 from reviewflow.errors import InputError
@@ -24,6 +25,7 @@ from reviewflow.errors import InputError
 Write = Callable[[pa.RecordBatch], None]
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_WORKBOOK_OPTIONS = {"constant_memory": True, "use_zip64": True}
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
@@ -49,18 +51,17 @@ def table_writer(path: Path) -> Iterator[Write]:
 
     with ExitStack() as cleanup, ExitStack() as files:
         with _explaining_failures(path):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            scratch = cleanup.enter_context(tempfile.TemporaryDirectory("", ".", target.parent))
-            draft = Path(scratch, target.name)
-            opener: Any = gzip.open if zipped else open
-            stream = files.enter_context(opener(draft, "wb"))
+            draft = cleanup.enter_context(drafting(target))
+            stream: Any = files.enter_context(draft.open("wb"))
+            if zipped:
+                stream = files.enter_context(gzip.GzipFile(target.name, "wb", fileobj=stream))
             append = files.enter_context(_FORMATS[suffix](stream))
         yield write
         with _explaining_failures(path):
             files.close()
             if target.exists():
                 draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+            cleanup.close()
 
 
 @contextmanager
@@ -143,8 +144,10 @@ def _parquet(stream: IO[bytes]) -> Iterator[Write]:
 def _workbook(stream: IO[bytes]) -> Iterator[Write]:
     import xlsxwriter
 
-    options = {"constant_memory": True, "tmpdir": str(Path(stream.name).parent), "use_zip64": True}
-    with xlsxwriter.Workbook(stream, options) as workbook:
+    with (
+        tempfile.TemporaryDirectory(prefix=".", dir=Path(stream.name).parent) as scratch,
+        xlsxwriter.Workbook(stream, {"tmpdir": scratch, **_WORKBOOK_OPTIONS}) as workbook,
+    ):
         sheet = workbook.add_worksheet()
         written = 0
 

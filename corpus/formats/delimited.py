@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
+from reviewflow.corpus.columns.profile import Profile
 from reviewflow.corpus.formats.fields import Dialect, FieldReader
 from reviewflow.corpus.formats.grid import (
     GridRow,
@@ -16,7 +17,6 @@ from reviewflow.corpus.formats.grid import (
     sample_of,
     usual_width,
 )
-from reviewflow.corpus.profile import Profile
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.corpus.table import SAMPLE_ROWS, Table
 

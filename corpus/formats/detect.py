@@ -5,15 +5,22 @@ Readers with heavy libraries are imported when needed: a run with nothing to do 
 
 import re
 import zipfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
 from reviewflow.corpus.formats import delimited, json_rows, tfrecord
+from reviewflow.corpus.formats.keras_npz import is_npz, read_npz
 from reviewflow.corpus.formats.lines import find_line_parser, read_labelled_lines, read_plain_lines
-from reviewflow.corpus.parts import Part
+from reviewflow.corpus.formats.parts import Part
+from reviewflow.corpus.formats.streams import (
+    File,
+    damaged,
+    first_bytes,
+    lines_of,
+    open_text,
+    unpacked,
+)
 from reviewflow.corpus.settings import DataSettings
-from reviewflow.corpus.streams import File, damaged, first_bytes, lines_of, open_text, unpacked
 from reviewflow.corpus.table import SAMPLE_ROWS, Table, peek
 from reviewflow.errors import DataError
 from reviewflow.tfrecord import starts_a_record
@@ -38,7 +45,7 @@ _UNSUPPORTED = {
 
 
 @dataclass(frozen=True)
-class Request:
+class Wanted:
     """What is wanted of the files."""
 
     data: DataSettings
@@ -46,7 +53,7 @@ class Request:
     part: Part = "train"
 
 
-def open_table(file: File, stream: IO[bytes], request: Request) -> Table:
+def open_table(file: File, stream: IO[bytes], wanted: Wanted) -> Table:
     """The table in `stream`, which holds the unpacked bytes of `file`."""
     head = first_bytes(stream)
     if re.match(rb"PAR1\x15", head):
@@ -59,39 +66,31 @@ def open_table(file: File, stream: IO[bytes], request: Request) -> Table:
         if re.match(magic, head):
             raise DataError(f"{file.name} is {what}.")
     if head.startswith(b"PK\x03\x04"):
-        from reviewflow.corpus.formats.keras_npz import read_npz
         from reviewflow.corpus.formats.workbook import read_workbook
 
-        reader = read_npz if _is_npz(zipfile.ZipFile(stream)) else read_workbook
-        return reader(file.name, stream, request.data, request.part)
+        reader = read_npz if is_npz(zipfile.ZipFile(stream)) else read_workbook
+        return reader(file.name, stream, wanted.data, wanted.part)
     if file.suffix in _BINARY_SUFFIXES and head:
         raise damaged(file.name, f"it does not start as a {file.suffix} file does")
     notes: list[str] = []
-    table = _text_table(file, open_text(stream, request.data.encoding, notes), request)
+    table = _text_table(file, open_text(stream, wanted.data.encoding, notes), wanted)
     table.notes += notes
     return table
 
 
-def _is_npz(archive: zipfile.ZipFile) -> bool:
-    return all(name.endswith(".npy") for name in archive.namelist())
-
-
 def is_zipped_table(archive: zipfile.ZipFile) -> bool:
     """Whether a zip file is one table, rather than an archive of files."""
-    return _is_npz(archive) or bool({"[Content_Types].xml", "mimetype"} & set(archive.namelist()))
+    return is_npz(archive) or bool({"[Content_Types].xml", "mimetype"} & set(archive.namelist()))
 
 
-def _text_table(file: File, text: IO[str], request: Request) -> Table:
+def _text_table(file: File, text: IO[str], wanted: Wanted) -> Table:
     start = text.tell()
     opening = text.read(1000)
     text.seek(start)
     if file.suffix in json_rows.SUFFIXES or json_rows.START.match(opening):
-        return json_rows.read_json(file, text, request.data, request.part)
+        return json_rows.read_json(file, text, wanted.data, wanted.part)
     head, lines = peek(lines_of(text, file.name), delimited.HEAD_LINES)
-    return _lines_table(file, head, lines, request.data)
-
-
-def _lines_table(file: File, head: list[str], lines: Iterator[str], data: DataSettings) -> Table:
+    data = wanted.data
     declared = file.suffix in delimited.SUFFIXES
     parse = None if data.separator else find_line_parser(head[:SAMPLE_ROWS], declared=declared)
     if parse:

@@ -9,9 +9,9 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from reviewflow.corpus.columns.profile import Profile, is_number
 from reviewflow.corpus.formats.grid import GridRow
 from reviewflow.corpus.limits import MAX_ROW_CHARACTERS
-from reviewflow.corpus.profile import Profile, is_number
 from reviewflow.corpus.table import Unreadable, counted
 from reviewflow.errors import DataError
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import mode
 from typing import Any
 
-from reviewflow.corpus import names
+from reviewflow.corpus.columns import names
+from reviewflow.corpus.columns.profile import Profile, is_number, word_count
 from reviewflow.corpus.limits import MAX_COLUMNS
-from reviewflow.corpus.profile import Profile, is_number, word_count
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.corpus.table import Row, Table, Unreadable, as_text, counted, listed, peek
 from reviewflow.errors import DataError

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import IO, Any
 
+from reviewflow.corpus.columns.names import is_known
 from reviewflow.corpus.formats.grid import grid_table
+from reviewflow.corpus.formats.parts import Part, choose_part
+from reviewflow.corpus.formats.streams import File, lines_of
 from reviewflow.corpus.limits import (
     MAX_JSON_DEPTH,
     MAX_JSON_OBJECT_CHARACTERS,
     MAX_ROW_CHARACTERS,
     row_too_long,
 )
-from reviewflow.corpus.names import is_known
-from reviewflow.corpus.parts import Part, choose_part
 from reviewflow.corpus.settings import DataSettings
-from reviewflow.corpus.streams import File, lines_of
 from reviewflow.corpus.table import Cells, Row, Table, Unreadable, listed, peek, table_of_records
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT

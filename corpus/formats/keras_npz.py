@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from reviewflow.corpus.formats.npy import read_array
+from reviewflow.corpus.formats.parts import Part, choose_part
+from reviewflow.corpus.formats.streams import size_of
 from reviewflow.corpus.limits import require_sane_size
-from reviewflow.corpus.parts import Part, choose_part
 from reviewflow.corpus.settings import DataSettings
-from reviewflow.corpus.sources import word_index_beside
-from reviewflow.corpus.streams import size_of
 from reviewflow.corpus.table import Row, Table, Unreadable, listed
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
@@ -22,6 +20,14 @@ _UNKNOWN_ID = Unreadable(
     "a word id that is not in the word index", "Give this dataset's own index as data.word_index."
 )
 _NOT_A_LABEL = Unreadable("a label that is not a number or a string", "Undo any one-hot encoding.")
+
+
+def word_index_beside(npz: str) -> Path:
+    return Path(f"{npz.rpartition('.')[0]}_word_index.json")
+
+
+def is_npz(archive: zipfile.ZipFile) -> bool:
+    return all(name.endswith(".npy") for name in archive.namelist())
 
 
 def read_npz(file: str, stream: IO[bytes], data: DataSettings, part: Part) -> Table:
@@ -55,10 +61,8 @@ def read_npz(file: str, stream: IO[bytes], data: DataSettings, part: Part) -> Ta
                 text = ""
             else:
                 cells = {TEXT: text} if labels is None else {TEXT: text, LABEL: label}
-                yield (
-                    index + 1,
-                    cells if isinstance(label, int | float | str | None) else _NOT_A_LABEL,
-                )
+                plain = isinstance(label, int | float | str | None)
+                yield index + 1, cells if plain else _NOT_A_LABEL
             # A pickle can repeat one long list at no cost.
             unpacked += max(len(text), len(ids) if isinstance(ids, list) else 0)
             require_sane_size(file, packed=size, unpacked=unpacked)
@@ -67,6 +71,8 @@ def read_npz(file: str, stream: IO[bytes], data: DataSettings, part: Part) -> Ta
 
 
 def _array(file: str, archive: zipfile.ZipFile, name: str) -> list[Any]:
+    from reviewflow.corpus.formats.npy import read_array  # numpy is slow to import
+
     try:
         with archive.open(f"{name}.npy") as member:
             return read_array(member)

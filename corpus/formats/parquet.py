@@ -7,8 +7,8 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from reviewflow.corpus.formats.streams import damaged, size_of
 from reviewflow.corpus.limits import require_sane_size
-from reviewflow.corpus.streams import damaged, size_of
 from reviewflow.corpus.table import Row, Table
 
 

@@ -6,8 +6,8 @@ from typing import IO, Any
 
 from google.protobuf.message import DecodeError
 
+from reviewflow.corpus.formats.streams import damaged
 from reviewflow.corpus.limits import MAX_ROW_CHARACTERS
-from reviewflow.corpus.streams import damaged
 from reviewflow.corpus.table import Cells, Row, Table, Unreadable, table_of_records
 from reviewflow.tfrecord import CorruptRecordError, records
 

@@ -8,12 +8,12 @@ from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from reviewflow.corpus.columns import ColumnFinder
+from reviewflow.corpus.columns.finder import ColumnFinder
 from reviewflow.corpus.formats.grid import GridRow, grid_table
+from reviewflow.corpus.formats.parts import Part, choose_part
+from reviewflow.corpus.formats.streams import damaged
 from reviewflow.corpus.limits import MAX_SHEET_CELLS
-from reviewflow.corpus.parts import Part, choose_part
 from reviewflow.corpus.settings import DataSettings
-from reviewflow.corpus.streams import damaged
 from reviewflow.corpus.table import Table, listed
 from reviewflow.errors import DataError
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from reviewflow.corpus.sources import data_files, files_read, is_one_dataset
+from reviewflow.corpus.discovery.sources import data_files, files_read, is_one_dataset
 from reviewflow.digests import digest_of, file_digest
 from reviewflow.errors import DataError
 from reviewflow.pipeline.intake.settling import stamp_of, trusted_stamp

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from reviewflow.corpus.sources import files_read
+from reviewflow.corpus.discovery.sources import files_read
 from reviewflow.digests import digest_of
 
 # The coarsest clock among common file systems.

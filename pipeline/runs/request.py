@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from reviewflow.corpus.sources import resolve_sources
+from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.models.settings import check_family
 from reviewflow.settings.schema import Settings, load_settings
 from reviewflow.store.artifacts import reserve

@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 
-from reviewflow.corpus.sources import data_files, is_one_dataset, resolve_sources
+from reviewflow.corpus.discovery.sources import data_files, is_one_dataset, resolve_sources
 from reviewflow.errors import DataError
 from tests.corpus.files import ROWS, as_csv, as_tar, put, read
 
@@ -143,7 +143,8 @@ def test_a_misspelt_name(tmp_path):
 
 
 def test_looking_at_sources_imports_nothing_heavy():
-    code = "import sys, reviewflow.corpus.sources; print({'pyarrow', 'numpy'} & set(sys.modules))"
+    code = "import sys, reviewflow.corpus.discovery.sources\n"
+    code += "print({'pyarrow', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 
 from reviewflow.corpus.formats.detect import is_zipped_table
+from reviewflow.corpus.formats.streams import File, first_bytes, size_of
 from reviewflow.corpus.limits import MAX_ARCHIVE_MEMBERS, require_sane_size
-from reviewflow.corpus.streams import File, first_bytes, size_of
 from reviewflow.errors import DataError
 
 _Member = tuple[str, int, Callable[[], Any]]

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from reviewflow.corpus.layouts import Layout, layout_of
-from reviewflow.corpus.streams import File, explaining_failures
+from reviewflow.corpus.discovery.layouts import Layout, layout_of
+from reviewflow.corpus.formats.keras_npz import word_index_beside
+from reviewflow.corpus.formats.streams import File, explaining_failures
 from reviewflow.errors import DataError
 from reviewflow.workspace import StrPath, Workspace
 
@@ -41,7 +42,7 @@ def resolve_sources(sources: Sequence[StrPath], downloads: Path | None = None) -
 
 def _resolve(source: str, downloads: Path | None) -> list[Path]:
     if re.match("https?://", source, re.IGNORECASE):
-        from reviewflow.corpus.download import download  # requests is slow to import
+        from reviewflow.corpus.discovery.download import download  # requests is slow to import
 
         return [download(source, downloads)]
     if scheme := re.match(r"\w{2,}://", source):
@@ -61,7 +62,7 @@ def _resolve(source: str, downloads: Path | None) -> list[Path]:
 
 
 def _walk(
-    folder: Path, parts: tuple[str, ...], above: frozenset[Path]
+    folder: Path, parts: tuple[str, ...] = (), above: frozenset[Path] = frozenset()
 ) -> Iterator[tuple[str, ...]]:
     real = folder.resolve()
     if real in above or (parts and Workspace(folder).marker.is_file()):  # a loop, or our own files
@@ -77,15 +78,7 @@ def _walk(
 
 def data_files(path: Path) -> list[Path]:
     """The files under a path, sorted. Hidden, temporary and README files are left out."""
-    return (
-        [path.joinpath(*parts) for parts in _walk(path, (), frozenset())]
-        if path.is_dir()
-        else [path]
-    )
-
-
-def word_index_beside(npz: str) -> Path:
-    return Path(f"{npz.rpartition('.')[0]}_word_index.json")
+    return [path.joinpath(*parts) for parts in _walk(path)] if path.is_dir() else [path]
 
 
 def files_read(path: Path) -> list[Path]:
@@ -99,9 +92,7 @@ def files_under(path: Path, prefix: tuple[str, ...] = ()) -> list[File]:
     """`data_files`, ready to open. Their `parts` start with `prefix`."""
     if not path.is_dir():
         return [File.on_disk(path, prefix)]
-    return [
-        File.on_disk("/".join((str(path), *p)), prefix + p) for p in _walk(path, (), frozenset())
-    ]
+    return [File.on_disk("/".join((str(path), *parts)), prefix + parts) for parts in _walk(path)]
 
 
 def is_one_dataset(folder: Path) -> bool:

@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
-from reviewflow.corpus.archives import archive_files
-from reviewflow.corpus.columns import NoLabelsError
-from reviewflow.corpus.formats.detect import TABLE_SUFFIXES, Request, open_table
+from reviewflow.corpus.columns.finder import NoLabelsError
+from reviewflow.corpus.discovery.archives import archive_files
+from reviewflow.corpus.discovery.layouts import Layout, children, class_names, layout_of, unwrapped
+from reviewflow.corpus.discovery.sources import as_classes, files_under, is_data
+from reviewflow.corpus.formats.detect import TABLE_SUFFIXES, Wanted, open_table
 from reviewflow.corpus.formats.lines import read_plain_lines
-from reviewflow.corpus.layouts import Layout, children, class_names, layout_of, unwrapped
-from reviewflow.corpus.limits import MAX_TEXT_CHARACTERS
-from reviewflow.corpus.parts import choose_part, has_parts
-from reviewflow.corpus.sources import as_classes, files_under, is_data
-from reviewflow.corpus.streams import (
+from reviewflow.corpus.formats.parts import choose_part, has_parts
+from reviewflow.corpus.formats.streams import (
     File,
     explaining_failures,
     lines_of,
@@ -21,6 +20,7 @@ from reviewflow.corpus.streams import (
     size_of,
     unpacked,
 )
+from reviewflow.corpus.limits import MAX_TEXT_CHARACTERS
 from reviewflow.corpus.table import Row, Table, Unreadable, counted, listed
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
@@ -33,8 +33,8 @@ _NOT_A_DOCUMENT = Unreadable("not a plain text file", "Move it out of the folder
 class Tables:
     """Iterates over the tables of some paths. Read each before asking for the next."""
 
-    def __init__(self, paths: Sequence[Path], request: Request) -> None:
-        self._paths, self._request = paths, request
+    def __init__(self, paths: Sequence[Path], wanted: Wanted) -> None:
+        self._paths, self._wanted = paths, wanted
         self.notes: list[str] = []
 
     def __iter__(self) -> Iterator[Table]:
@@ -61,7 +61,7 @@ class Tables:
         with unpacked(file) as stream:
             members = archive_files(file.name, stream)
             if members is None:
-                yield open_table(file, stream, self._request)
+                yield open_table(file, stream, self._wanted)
             elif archived:
                 raise DataError(f"{file.name} is an archive in an archive. Unpack the outer one.")
             else:
@@ -72,11 +72,8 @@ class Tables:
         files = unwrapped(files)
         if not files:
             raise DataError(f"{name} holds no data files. Check the path.")
-        groups, layout, labelled = (
-            children(files),
-            layout_of(files, archived=archived),
-            self._request.labelled,
-        )
+        groups, layout = children(files), layout_of(files, archived=archived)
+        labelled = self._wanted.labelled
         if layout is Layout.CLASS_FOLDERS:
             yield self._documents(name, self._class_documents(name, files), classes=True)
         elif layout is Layout.CLASS_FILES and labelled:
@@ -105,7 +102,7 @@ class Tables:
             # Beside train/ and test/, a file such as urls_train.txt is no part.
             folders = [child for child, files in groups.items() if len(files[0].parts) > 1]
             parts = folders if has_parts(folders) else list(groups)
-            chosen = choose_part(parts, self._request.part, notes)
+            chosen = choose_part(parts, self._wanted.part, notes)
             self._note(name, notes)
             return chosen
         if has_parts(list(groups)):
@@ -116,7 +113,7 @@ class Tables:
             for child, files in groups.items()
             if not re.search(r"\d", child) and layout_of(unwrapped(files)) is Layout.CLASS_FOLDERS
         ]
-        if len(nested) > 1 and self._request.labelled:
+        if len(nested) > 1 and self._wanted.labelled:
             raise DataError(
                 f"{name} has two levels of folders, and either could be the classes. If the "
                 f"folders within {listed(nested)} are, give each of those as data. Otherwise put "
@@ -128,7 +125,7 @@ class Tables:
         """The files of the class folders, or of aclImdb's unlabelled folder if that is wanted."""
         inside = [file for file in files if len(file.parts) > 1]
         unsup = [file for file in inside if file.parts[0] == _UNSUP_FOLDER]
-        want_unsup = bool(unsup) and self._request.part == "unsup"
+        want_unsup = bool(unsup) and self._wanted.part == "unsup"
         chosen = [file for file in inside if (file.parts[0] == _UNSUP_FOLDER) == want_unsup]
         left = sorted({file.parts[0] for file in files} - {file.parts[0] for file in chosen})
         self._note(name, [f"did not read {listed(left, 6)}"] if left else [])
@@ -150,7 +147,7 @@ class Tables:
         for file, label in zip(files, labels, strict=True):
             with unpacked(file) as stream:
                 notes: list[str] = []
-                text = open_text(stream, self._request.data.encoding, notes)
+                text = open_text(stream, self._wanted.data.encoding, notes)
                 self._note(file.name, notes)
                 yield read_plain_lines(file.name, lines_of(text, file.name), label)
 
@@ -162,7 +159,7 @@ class Tables:
                     yield number, _NOT_A_DOCUMENT
                     continue
                 with unpacked(file) as stream:
-                    text = open_text(stream, self._request.data.encoding, guessed)
+                    text = open_text(stream, self._wanted.data.encoding, guessed)
                     # Enough for the limit to be seen broken, and no more.
                     content = text.read(MAX_TEXT_CHARACTERS + 3)
                 if len(content) <= MAX_TEXT_CHARACTERS + 2:

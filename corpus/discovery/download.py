@@ -6,10 +6,12 @@ import re
 import shutil
 import tempfile
 from pathlib import Path, PurePosixPath
+from typing import IO
 from urllib.parse import unquote, urlsplit
 
 import requests
 
+from reviewflow.atomic import drafting
 from reviewflow.corpus.limits import require_sane_size
 from reviewflow.errors import DataError
 
@@ -56,12 +58,12 @@ def _fetch(url: str, shown: str, folder: Path) -> Path:
         if response.status_code != 200:
             raise requests.HTTPError(f"{response.status_code} {response.reason}")
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
-            draft = Path(scratch, name)
-            path = folder / _save(response, shown, draft) / name
-            path.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder) as body:
+            path = folder / _save(response, shown, body) / name
             if not path.exists():
-                draft.replace(path)
+                body.seek(0)
+                with drafting(path) as draft, draft.open("wb") as file:
+                    shutil.copyfileobj(body, file)
         if etag := response.headers.get("ETag"):
             path.with_name(".etag").write_text(etag, "utf-8")
     if kept and kept != path:
@@ -69,14 +71,12 @@ def _fetch(url: str, shown: str, folder: Path) -> Path:
     return path
 
 
-def _save(response: requests.Response, shown: str, path: Path) -> str:
+def _save(response: requests.Response, shown: str, file: IO[bytes]) -> str:
     """Write the body, and give its hash."""
     digest = hashlib.sha256()
-    with path.open("wb") as file:
-        for block in response.iter_content(1 << 16):
-            digest.update(block)
-            file.write(block)
-            # Chunked answers don't count their bytes, so only the absolute limit holds for them.
-            packed = response.raw.tell() or file.tell()
-            require_sane_size(shown, packed=packed, unpacked=file.tell())
+    for block in response.iter_content(1 << 16):
+        digest.update(block)
+        file.write(block)
+        # Chunked answers don't count their bytes, so only the absolute limit holds for them.
+        require_sane_size(shown, packed=response.raw.tell() or file.tell(), unpacked=file.tell())
     return digest.hexdigest()[:16]

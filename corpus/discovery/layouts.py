@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from reviewflow.corpus.formats.detect import TABLE_SUFFIXES, prose_lines
-from reviewflow.corpus.parts import has_parts
-from reviewflow.corpus.streams import File
+from reviewflow.corpus.formats.parts import has_parts
+from reviewflow.corpus.formats.streams import File
 
 _DATED = re.compile(r"\d{4}\D?\d\d")
 _SERIAL = re.compile(r"\d{3}|\d\D\d")

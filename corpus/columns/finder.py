@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from reviewflow.corpus import names
-from reviewflow.corpus.profile import Profile
+from reviewflow.corpus.columns import names
+from reviewflow.corpus.columns.profile import Profile
 from reviewflow.corpus.table import Table, as_text, listed
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
