@@ -1,9 +1,8 @@
-"""A run under TFX's BeamDagRunner."""
+"""A run under TFX's BeamDagRunner, which has no public hook around a node and takes no options."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import ClassVar
-from unittest import mock
 
 from apache_beam.options.pipeline_options import StandardOptions
 from tfx.orchestration.beam.beam_dag_runner import BeamDagRunner, PipelineNodeAsDoFn
@@ -17,12 +16,16 @@ Watch = Callable[[str], AbstractContextManager[None]]
 
 class _WatchedNode(PipelineNodeAsDoFn):
     # Beam pickles each instance, so what it shares with the caller hangs on the class.
-    watch: ClassVar[Watch | None] = None
+    watch: ClassVar[Watch]
+    failure: ClassVar[Exception | None]
 
     def _run_node(self) -> None:
-        assert _WatchedNode.watch
-        with _WatchedNode.watch(self._node_id):
-            super()._run_node()
+        try:
+            with _WatchedNode.watch(self._node_id):
+                super()._run_node()
+        except Exception as error:
+            _WatchedNode.failure = _WatchedNode.failure or error
+            raise
 
 
 class _Runner(BeamDagRunner):
@@ -31,28 +34,14 @@ class _Runner(BeamDagRunner):
 
 def run_on_beam(compiled: Pipeline, watch: Watch) -> None:
     """Run each node inside `watch(name)`. What that raises is raised here, as it was."""
-    failures: list[Exception] = []
-
-    @contextmanager
-    def watched(name: str) -> Iterator[None]:
-        try:
-            with watch(name):
-                yield
-        except Exception as error:
-            failures.append(error)
-            raise
-
-    # BeamDagRunner passes its outer pipeline no options, and Beam's default is to download Prism.
-    in_process = IN_PROCESS_RUNNER.removeprefix("--runner=")
-    with (
-        mock.patch.object(StandardOptions, "DEFAULT_RUNNER", in_process),
-        mock.patch.object(_WatchedNode, "watch", watched),
-        chatter_to(None),
-    ):
-        try:
+    _WatchedNode.watch, _WatchedNode.failure = watch, None
+    default = StandardOptions.DEFAULT_RUNNER  # It would download Prism.
+    StandardOptions.DEFAULT_RUNNER = IN_PROCESS_RUNNER.removeprefix("--runner=")
+    try:
+        with chatter_to(None):
             _Runner().run_with_ir(compiled)
-        except Exception:
-            if not failures:
-                raise
-    if failures:
-        raise failures[0]
+    except Exception as wrapped:
+        error = _WatchedNode.failure or wrapped
+        raise error from error.__cause__
+    finally:
+        StandardOptions.DEFAULT_RUNNER = default

@@ -1,3 +1,5 @@
+import inspect
+
 import pytest
 
 import reviewflow
@@ -7,6 +9,7 @@ from tests.quick import quick_settings
 
 
 def test_beam_runs_the_graph_in_process_and_keeps_errors(data, workspace, monkeypatch):
+    from apache_beam.options.pipeline_options import StandardOptions
     from apache_beam.runners.direct.direct_runner import SwitchingDirectRunner
     from tfx.orchestration.local.local_dag_runner import LocalDagRunner
 
@@ -26,3 +29,14 @@ def test_beam_runs_the_graph_in_process_and_keeps_errors(data, workspace, monkey
     result = reviewflow.run(data, **options)
     assert (result.outcome, result.version) == ("pushed", 3)
     assert set(COMPONENTS) < set(result.seconds)
+    assert StandardOptions.DEFAULT_RUNNER == "DirectRunner"
+
+
+def test_tfx_still_has_the_private_hooks_that_we_use_and_no_public_ones():
+    from tfx.orchestration.beam.beam_dag_runner import BeamDagRunner, PipelineNodeAsDoFn
+
+    running = inspect.getsource(BeamDagRunner.run_with_ir)
+    assert "self._PIPELINE_NODE_DO_FN_CLS(" in running
+    assert "beam.Pipeline()" in running  # Once it takes options, leave Beam's default alone.
+    assert "self._run_node()" in inspect.getsource(PipelineNodeAsDoFn.process)
+    assert "self._node_id =" in inspect.getsource(PipelineNodeAsDoFn.__init__)
