@@ -1,6 +1,7 @@
 """Folders on a local disk, or on any other file system that TensorFlow has, behind one interface.
 
-A local one is a plain Path, so using it imports no TensorFlow.
+A local one is a plain Path, so using it imports no TensorFlow. etils.epath would not do for
+the others: it lets TensorFlow's errors through, and opens a second client to ask about each bucket.
 """
 
 import errno
@@ -8,7 +9,6 @@ import io
 import os
 import posixpath
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from reviewflow.atomic import drafting
 from reviewflow.errors import ReviewflowError
 from reviewflow.quiet import chatter_to
 
@@ -93,12 +94,9 @@ def write_file(file: Location, content: bytes | memoryview) -> None:
     if isinstance(file, RemotePath):
         with _gfile(file) as gfile, gfile.GFile(file.uri, "wb") as opened:
             opened.write(bytes(content))
-        return
-    file.parent.mkdir(parents=True, exist_ok=True)
-    # A cluster may run the same bundle on two workers at once.
-    draft = file.with_name(f".{file.name}.{uuid.uuid4().hex}")
-    draft.write_bytes(content)
-    draft.replace(file)
+    else:
+        with drafting(file) as draft:
+            draft.write_bytes(content)
 
 
 def copy_folder(source: Location, target: Location) -> None:

@@ -5,6 +5,7 @@ import uuid
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from reviewflow.atomic import drafting
 from reviewflow.errors import InputError, ReviewflowError, SettingsError
 from reviewflow.install import ensure_installed
 from reviewflow.quiet import chatter_to
@@ -84,9 +85,8 @@ def _claim(store: Any, workspace: Workspace) -> None:
 
     identity = workspace.root / _IDENTITY_FILE
     if not identity.is_file():
-        draft = identity.with_suffix(f".{os.getpid()}.tmp")
-        draft.write_text(uuid.uuid4().hex, encoding="ascii")
-        draft.replace(identity)
+        with drafting(identity) as draft:
+            draft.write_text(uuid.uuid4().hex, encoding="ascii")
     ours = identity.read_text(encoding="ascii")
     if _owner(store) is None:
         type_id = store.put_context_type(ContextType(name=_OWNER_TYPE))
