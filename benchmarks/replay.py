@@ -25,7 +25,7 @@ from typing import Literal
 
 import reviewflow
 from reviewflow.pipeline.runs.command import PROGRAM
-from reviewflow.pipeline.schedule.scheduler import Job
+from reviewflow.pipeline.schedule.scheduler import ScheduledRun
 from reviewflow.serving.process import running_server
 from reviewflow.store.records import now
 from reviewflow.workspace import Workspace
@@ -152,11 +152,11 @@ class Replay(ExitStack):
         remark = f"the model of run {release.run} again"
         return Event("rollback", "", 0, outcome, sound, served, remark)
 
-    def _next_verdict(self) -> Job:
+    def _next_verdict(self) -> ScheduledRun:
         """Of the first job to push, or else to see the folder as it is now."""
         since = now()
         for line in self._scheduler.stdout or ():
-            job = Job.model_validate_json(line)
+            job = ScheduledRun.model_validate_json(line)
             saw_all = job.started > since and not (job.result and job.result.waiting)
             if job.outcome == "pushed" or (saw_all and job.outcome != "busy"):
                 return job

@@ -15,7 +15,7 @@ from reviewflow.pipeline.runs.command import RunCommand
 from reviewflow.pipeline.schedule.policy import WEBHOOK_VARIABLE, JobPolicy
 
 if TYPE_CHECKING:
-    from reviewflow.pipeline.schedule.scheduler import Job
+    from reviewflow.pipeline.schedule.scheduler import ScheduledRun
     from reviewflow.pipeline.schedule.system import SystemFile
 
 _option = partial(typer.Option, rich_help_panel="Schedule")
@@ -89,7 +89,7 @@ def _log(event: progress.Progress) -> None:
     say(event.detail if event.stage == "Schedule" else f"  {event.detail}")
 
 
-def _show_job(job: "Job", as_json: bool) -> None:
+def _show_job(job: "ScheduledRun", as_json: bool) -> None:
     told = describe_run(job.result) if job.result else f"{job.outcome.title()}. {job.error}"
     # A log on a full disk must not end the scheduler.
     with suppress(OSError):

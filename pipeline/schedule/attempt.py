@@ -19,9 +19,6 @@ from reviewflow.pipeline.runs.results import RunOutcome, RunResult
 from reviewflow.pipeline.schedule.policy import WEBHOOK_VARIABLE
 
 JobOutcome = RunOutcome | Literal["invalid", "busy", "timeout", "failed", "stopped"]
-JOB_OUTPUT = "Job"
-"""The stage under which each line of a job's standard error is reported as progress."""
-
 _BY_STATUS: dict[int, JobOutcome] = {
     InputError.exit_status: "invalid",
     WorkspaceBusyError.exit_status: "busy",
@@ -60,7 +57,7 @@ def attempt(command: Sequence[str], timeout_seconds: float, stop: threading.Even
 
     def relay(line: str) -> None:
         messages.append(line)
-        progress.report(JOB_OUTPUT, line)
+        progress.report("Job", line)
 
     deadline = time.monotonic() + timeout_seconds
     try:

@@ -14,7 +14,7 @@ from reviewflow.pipeline.runs.command import PROGRAM, RunCommand
 from reviewflow.pipeline.runs.request import Sources, as_sources
 from reviewflow.pipeline.runs.results import RunResult
 from reviewflow.pipeline.schedule import webhook
-from reviewflow.pipeline.schedule.attempt import Attempt, JobOutcome, attempt, pause
+from reviewflow.pipeline.schedule.attempt import JobOutcome, attempt, pause
 from reviewflow.pipeline.schedule.policy import JobPolicy
 from reviewflow.pipeline.schedule.timetable import Timetable
 from reviewflow.store.records import now
@@ -23,8 +23,8 @@ from reviewflow.store.records import now
 _CLOCK_CHECK_SECONDS = 10.0
 
 
-class Job(BaseModel):
-    """One scheduled run, with its retries."""
+class ScheduledRun(BaseModel):
+    """One job: a run, with its retries."""
 
     number: int
     name: str
@@ -52,7 +52,7 @@ class Job(BaseModel):
 
 class ScheduleResult(BaseModel):
     jobs: int = 0
-    last: Job | None = None
+    last: ScheduledRun | None = None
     stopped: bool = False
     """By a signal or by `stop`, rather than by reaching `max_jobs`."""
 
@@ -68,7 +68,7 @@ def schedule(
     timezone: str | None = None,
     policy: JobPolicy | None = None,
     max_jobs: int | None = None,
-    on_job: Callable[[Job], None] | None = None,
+    on_job: Callable[[ScheduledRun], None] | None = None,
     stop: threading.Event | None = None,
 ) -> ScheduleResult:
     """Run `command`, or train on that data, whenever `cron` is due. With None, once and now.
@@ -88,7 +88,9 @@ def schedule(
         _log(f"{timetable.describe()}.")
     else:
         # Under cron or systemd nobody is watching, so bad input too must reach the webhook.
-        name, max_jobs = _name_if_known(command), 1
+        name, max_jobs = "unknown", 1
+        with suppress(InputError):
+            name = command.settings().name
 
     summary = ScheduleResult()
     try:
@@ -107,13 +109,6 @@ def schedule(
     return summary
 
 
-def _name_if_known(command: RunCommand) -> str:
-    try:
-        return command.settings().name
-    except InputError:
-        return "unknown"
-
-
 def _wait(timetable: Timetable, stop: threading.Event) -> bool:
     """Until the next job is due. True to stop instead."""
     if stop.is_set():
@@ -128,10 +123,10 @@ def _wait(timetable: Timetable, stop: threading.Event) -> bool:
 
 def _run_job(
     number: int, name: str, command: RunCommand, policy: JobPolicy, stop: threading.Event
-) -> Job:
+) -> ScheduledRun:
     started, attempts = now(), 0
     while True:
-        last: Attempt = attempt(
+        last = attempt(
             [*PROGRAM, "run", "--json", *command.arguments()], policy.timeout_seconds, stop
         )
         attempts += 1
@@ -141,7 +136,7 @@ def _run_job(
         _log(f"Job {number}, attempt {attempts}: {last.outcome}. Trying again in {wait:g} s.")
         if pause(wait, stop):
             break
-    return Job(
+    return ScheduledRun(
         number=number, name=name, started=started, finished=now(), attempts=attempts, **vars(last)
     )
 
