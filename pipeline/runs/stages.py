@@ -107,7 +107,7 @@ def execute(
     """Run the components under BeamDagRunner, or under LocalDagRunner less those in `skip`."""
     compiled = load(history, run)
     if runner == "beam":
-        from reviewflow.pipeline.orchestrators.beam import run_on_beam
+        from reviewflow.pipeline.runs.beam import run_on_beam
 
         return run_on_beam(compiled, lambda name: step(history, run, name))
 
