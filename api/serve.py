@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 
 from reviewflow.serving.server.app import Endpoints, run_server
-from reviewflow.serving.server.sources import flag_source, workspace_source
+from reviewflow.serving.server.versions.sources import flag_source, workspace_source
 from reviewflow.serving.settings import ServerSettings
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from reviewflow.errors import ReviewflowError
 from reviewflow.lifeline import end_with_parent
 from reviewflow.serving.server.app import run_server
-from reviewflow.serving.server.model_config import ModelConfig
-from reviewflow.serving.server.sources import Source
+from reviewflow.serving.server.versions.model_config import ModelConfig
+from reviewflow.serving.server.versions.sources import ModelSource
 from reviewflow.serving.settings import ANY_PORT, ServerSettings
 
 
@@ -21,7 +21,7 @@ def _report(**fields: str) -> None:
 def main(base_path: str, name: str) -> None:
     end_with_parent()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s server: %(message)s")
-    source = Source(lambda: [ModelConfig(name, Path(base_path).absolute())], patient=False)
+    source = ModelSource(lambda: [ModelConfig(name, Path(base_path).absolute())], patient=False)
     settings = ServerSettings(port=ANY_PORT, drain_seconds=1)
     try:
         run_server(source, settings, lambda endpoints: _report(address=endpoints.grpc))

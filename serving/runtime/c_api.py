@@ -26,7 +26,7 @@ class Buffer(ctypes.Structure):
         return cls(ctypes.cast(c_char_p(content), c_void_p).value, len(content), None)
 
 
-class Output(ctypes.Structure):
+class GraphTensor(ctypes.Structure):
     _fields_ = (("operation", c_void_p), ("index", c_int))
 
 

@@ -21,7 +21,7 @@ from reviewflow.serving.runtime.c_api import (
     STRING_BYTES,
     UNLIMITED_THREADS,
     Buffer,
-    Output,
+    GraphTensor,
     library,
 )
 
@@ -56,7 +56,7 @@ class Session:
         self._options = options or SessionOptions()
         self._graph = self._tf.NewGraph()
         self._session: int | None = None
-        self._endpoints: dict[tuple[str, ...], ctypes.Array[Output]] = {}
+        self._endpoints: dict[tuple[str, ...], ctypes.Array[GraphTensor]] = {}
         try:
             meta_graph = self._load(export, self._options)
             _require_variables(export, meta_graph)
@@ -119,17 +119,17 @@ class Session:
             for tensor in (*inputs, *outputs):
                 tf.DeleteTensor(tensor)
 
-    def _find(self, names: tuple[str, ...]) -> "ctypes.Array[Output]":
+    def _find(self, names: tuple[str, ...]) -> "ctypes.Array[GraphTensor]":
         if names not in self._endpoints:
-            self._endpoints[names] = (Output * len(names))(*map(self._endpoint, names))
+            self._endpoints[names] = (GraphTensor * len(names))(*map(self._endpoint, names))
         return self._endpoints[names]
 
-    def _endpoint(self, name: str) -> Output:
+    def _endpoint(self, name: str) -> GraphTensor:
         node, _, index = name.partition(":")
         operation = self._tf.GraphOperationByName(self._graph, node.encode())
         if not operation:
             raise not_found(f"Tensor {name!r} of the signature was not found in the graph.")
-        return Output(operation, int(index or 0))
+        return GraphTensor(operation, int(index or 0))
 
     def cancel(self) -> None:
         if self._session:

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 import uvloop
 
 from reviewflow.errors import ReviewflowError, SettingsError
-from reviewflow.serving.server import listeners
+from reviewflow.serving.server.api import listeners
+from reviewflow.serving.server.api.grpc_api import GrpcApi
+from reviewflow.serving.server.api.metrics import DEFAULT_PATH, Metrics
+from reviewflow.serving.server.api.service import Service
 from reviewflow.serving.server.config_files import MonitoringConfig, read_config
-from reviewflow.serving.server.grpc_api import GrpcApi
-from reviewflow.serving.server.manager import Manager, require_available
 from reviewflow.serving.server.memory import limit_idle_memory
-from reviewflow.serving.server.metrics import DEFAULT_PATH, Metrics
-from reviewflow.serving.server.service import Service
-from reviewflow.serving.server.sources import Source
+from reviewflow.serving.server.versions.manager import Manager, require_available
+from reviewflow.serving.server.versions.sources import ModelSource
 from reviewflow.serving.settings import ServerSettings
 
 _log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Endpoints:
 
 
 def run_server(
-    source: Source,
+    source: ModelSource,
     settings: ServerSettings,
     on_ready: Callable[[Endpoints], None] | None = None,
     stop: threading.Event | None = None,
@@ -57,7 +57,7 @@ def run_server(
 
 
 async def _run(
-    source: Source,
+    source: ModelSource,
     settings: ServerSettings,
     on_ready: Callable[[Endpoints], None] | None,
     stop: threading.Event | None,
@@ -82,7 +82,7 @@ def _on_signal(serving: "asyncio.Task[None]") -> None:
 
 
 async def _serve(
-    source: Source,
+    source: ModelSource,
     settings: ServerSettings,
     on_ready: Callable[[Endpoints], None] | None,
     cleanup: AsyncExitStack,
@@ -134,7 +134,7 @@ def _metrics_path(settings: ServerSettings) -> str | None:
     return str(config.path or DEFAULT_PATH) if config.enable else None
 
 
-async def _poll(source: Source, manager: Manager) -> None:
+async def _poll(source: ModelSource, manager: Manager) -> None:
     complaint = ""
     while True:
         await asyncio.sleep(source.poll_seconds)

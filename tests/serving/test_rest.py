@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewflow.serving.server import json_responses
+from reviewflow.serving.server.api import json_responses
 
 
 def echo(server, dtype, value, key="inputs"):

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewflow.serving.errors import ServingError, invalid
-from reviewflow.serving.server.batch_policy import BatchPolicy
-from reviewflow.serving.server.scheduler import Scheduler
+from reviewflow.serving.server.batching.policy import BatchPolicy
+from reviewflow.serving.server.batching.scheduler import Scheduler
 from reviewflow.serving.settings import ServerSettings
 
 

@@ -27,8 +27,8 @@ from reviewflow.serving.client import Client
 from reviewflow.serving.errors import ServingError
 from reviewflow.serving.flags import server_settings, split_flags
 from reviewflow.serving.process import running_server
-from reviewflow.serving.server.batch_policy import TEXT_POLICY, BatchPolicies, read_policy
-from reviewflow.serving.server.listeners import read_credentials
+from reviewflow.serving.server.api.listeners import read_credentials
+from reviewflow.serving.server.batching.policy import TEXT_POLICY, BatchPolicies, read_policy
 from reviewflow.serving.settings import ServerSettings
 from reviewflow.workspace import Workspace
 from tests.quick import cli

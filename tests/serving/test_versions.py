@@ -15,9 +15,9 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from reviewflow.serving import protos
 from reviewflow.serving.client import Client
 from reviewflow.serving.errors import ServingError
-from reviewflow.serving.server.grpc_api import GrpcApi
-from reviewflow.serving.server.manager import Manager
-from reviewflow.serving.server.service import Service
+from reviewflow.serving.server.api.grpc_api import GrpcApi
+from reviewflow.serving.server.api.service import Service
+from reviewflow.serving.server.versions.manager import Manager
 from reviewflow.serving.settings import ServerSettings
 from reviewflow.serving.warmup import WARMUP_FILE
 from tests.serving.models import save_word_counter

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from reviewflow.serving import protos
 from reviewflow.serving.server.config_files import read_config
-from reviewflow.serving.server.model_config import ModelConfig, local_path, model_configs
+from reviewflow.serving.server.versions.model_config import ModelConfig, local_path, model_configs
 from reviewflow.serving.settings import ServerSettings
 from reviewflow.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelSource:
     read: Callable[[], list[ModelConfig] | None]
     """None leaves the config as it is. Raises ReviewflowError or OSError."""
     poll_seconds: float = 0
@@ -23,18 +23,18 @@ class Source:
     """
 
 
-def flag_source(settings: ServerSettings) -> Source:
+def flag_source(settings: ServerSettings) -> ModelSource:
     """`--model_config_file`, or else `--model_base_path`."""
     if file := settings.model_config_file:
-        return Source(
+        return ModelSource(
             lambda: model_configs(read_config(file, protos.ModelServerConfig)),
             settings.model_config_file_poll_wait_seconds,
         )
     base_path = local_path(settings.model_base_path or "").absolute()
-    return Source(lambda: [ModelConfig(settings.model_name or "default", base_path)])
+    return ModelSource(lambda: [ModelConfig(settings.model_name or "default", base_path)])
 
 
-def workspace_source(workspace: Workspace, settings: ServerSettings) -> Source:
+def workspace_source(workspace: Workspace, settings: ServerSettings) -> ModelSource:
     """Every name that has been pushed, now or later, or only `--model_name`."""
     known: set[str] = set()
 
@@ -46,4 +46,4 @@ def workspace_source(workspace: Workspace, settings: ServerSettings) -> Source:
         known.update(names)
         return [ModelConfig(name, workspace.serving / name) for name in sorted(known)]
 
-    return Source(read, settings.file_system_poll_wait_seconds, patient=False)
+    return ModelSource(read, settings.file_system_poll_wait_seconds, patient=False)

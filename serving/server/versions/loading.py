@@ -11,21 +11,25 @@ from reviewflow.model_card import ModelCard
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.runtime.interface import Runtime
 from reviewflow.serving.runtime.session import Session, SessionOptions
-from reviewflow.serving.server.batch_policy import BatchPolicies, BatchPolicy
-from reviewflow.serving.server.example_api import plan_classify, plan_multi_inference, plan_regress
+from reviewflow.serving.server.batching.policy import BatchPolicies, BatchPolicy
+from reviewflow.serving.server.batching.scheduler import Scheduler
+from reviewflow.serving.server.inference.examples import (
+    prepare_classify,
+    prepare_multi_inference,
+    prepare_regress,
+)
+from reviewflow.serving.server.inference.predict import prepare_predict
+from reviewflow.serving.server.inference.servable import Servable, Signature
 from reviewflow.serving.server.memory import return_free_memory
-from reviewflow.serving.server.predict_api import plan_predict
-from reviewflow.serving.server.scheduler import Scheduler
-from reviewflow.serving.server.servable import Servable, Signature
 from reviewflow.serving.settings import ServerSettings
 from reviewflow.serving.warmup import read_warmup
 
 _LITE_FILE = "model.tflite"
-_WARMUP_PLANS = {
-    "predict_log": plan_predict,
-    "classify_log": plan_classify,
-    "regress_log": plan_regress,
-    "multi_inference_log": plan_multi_inference,
+_PREPARERS = {
+    "predict_log": prepare_predict,
+    "classify_log": prepare_classify,
+    "regress_log": prepare_regress,
+    "multi_inference_log": prepare_multi_inference,
 }
 
 
@@ -93,12 +97,12 @@ class Loader:
 def _warm_up(model: Servable) -> None:
     for log in read_warmup(model.export):
         kind = log.WhichOneof("log_type")
-        if kind not in _WARMUP_PLANS:
+        if kind not in _PREPARERS:
             raise ServingError(StatusCode.UNIMPLEMENTED, f"Unsupported log_type for warmup: {kind}")
         for _ in range(model.settings.num_request_iterations_for_warmup or 1):
-            plan = _WARMUP_PLANS[kind](model, getattr(log, kind).request)
-            values = model.runtime.run(plan.feeds, plan.fetches)
-            plan.finish(dict(zip(plan.fetches, values, strict=True)))
+            inference = _PREPARERS[kind](model, getattr(log, kind).request)
+            values = model.runtime.run(inference.feeds, inference.fetches)
+            inference.finish(dict(zip(inference.fetches, values, strict=True)))
 
 
 def _free(runtime: Runtime) -> None:

@@ -15,16 +15,19 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 from reviewflow.serving import protos
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.protos import MODEL_SERVICE, PREDICTION_SERVICE, Message
-from reviewflow.serving.server.example_api import plan_classify, plan_multi_inference, plan_regress
-from reviewflow.serving.server.grpc_calls import Call, Handler, UnaryServer
-from reviewflow.serving.server.model_config import model_configs
-from reviewflow.serving.server.plans import Plan
-from reviewflow.serving.server.predict_api import plan_predict
-from reviewflow.serving.server.servable import Servable
-from reviewflow.serving.server.service import Service
+from reviewflow.serving.server.api.grpc_calls import Handler, UnaryCall, UnaryServer
+from reviewflow.serving.server.api.service import Service
+from reviewflow.serving.server.inference.examples import (
+    prepare_classify,
+    prepare_multi_inference,
+    prepare_regress,
+)
+from reviewflow.serving.server.inference.predict import prepare_predict
+from reviewflow.serving.server.inference.servable import Inference, Servable
+from reviewflow.serving.server.versions.model_config import model_configs
 
-Method = Callable[[Message, Call], Awaitable[Message]]
-Planner = Callable[[Servable, Message], Plan[Message]]
+Method = Callable[[Message, UnaryCall], Awaitable[Message]]
+Prepare = Callable[[Servable, Message], Inference[Message]]
 
 
 class GrpcApi:
@@ -35,9 +38,9 @@ class GrpcApi:
     def add_to(self, server: grpc.Server) -> UnaryServer:
         services: dict[str, dict[str, Method]] = {
             PREDICTION_SERVICE: {
-                "Predict": self._inference("Predict", plan_predict),
-                "Classify": self._inference("Classify", plan_classify),
-                "Regress": self._inference("Regress", plan_regress),
+                "Predict": self._inference("Predict", prepare_predict),
+                "Classify": self._inference("Classify", prepare_classify),
+                "Regress": self._inference("Regress", prepare_regress),
                 "MultiInference": self._multi_inference,
                 "GetModelMetadata": self._metadata,
             },
@@ -67,14 +70,14 @@ class GrpcApi:
     def report_draining(self) -> None:
         self._health.enter_graceful_shutdown()
 
-    def _inference(self, api: str, planner: Planner) -> Method:
+    def _inference(self, api: str, prepare: Prepare) -> Method:
         service, metrics = self._service, self._service.metrics
 
-        async def method(request: Message, call: Call) -> Message:
+        async def method(request: Message, call: UnaryCall) -> Message:
             started, status = time.monotonic(), "CANCELLED"
             try:
                 spec = _spec(request)
-                response = await service.infer(api, spec, planner, request, call.deadline)
+                response = await service.infer(api, spec, prepare, request, call.deadline)
                 status = "OK"
                 return response
             except Exception as error:
@@ -87,15 +90,15 @@ class GrpcApi:
 
         return method
 
-    async def _multi_inference(self, request: Message, call: Call) -> Message:
+    async def _multi_inference(self, request: Message, call: UnaryCall) -> Message:
         if not request.tasks:
             raise invalid("Inference request is empty: it has no tasks.")
         spec = request.tasks[0].model_spec
         return await self._service.infer(
-            "MultiInference", spec, plan_multi_inference, request, call.deadline
+            "MultiInference", spec, prepare_multi_inference, request, call.deadline
         )
 
-    async def _metadata(self, request: Message, _: Call) -> Message:
+    async def _metadata(self, request: Message, _: UnaryCall) -> Message:
         if not request.metadata_field:
             raise invalid("GetModelMetadataRequest must specify at least one metadata_field")
         for field in request.metadata_field:
@@ -103,10 +106,10 @@ class GrpcApi:
                 raise invalid(f"Metadata field {field} is not supported")
         return self._service.manager.metadata(_spec(request))
 
-    async def _status(self, request: Message, _: Call) -> Message:
+    async def _status(self, request: Message, _: UnaryCall) -> Message:
         return self._service.manager.status(_spec(request))
 
-    async def reload(self, request: Message, call: Call) -> Message:
+    async def reload(self, request: Message, call: UnaryCall) -> Message:
         if not (self._service.settings.allow_remote_reload or _is_local(call.peer())):
             raise ServingError(
                 StatusCode.PERMISSION_DENIED,
@@ -118,7 +121,7 @@ class GrpcApi:
 
 
 def _handler(request_class: Any, method: Method) -> Handler:
-    async def handle(serialized: bytes, call: Call) -> bytes:
+    async def handle(serialized: bytes, call: UnaryCall) -> bytes:
         try:
             request = request_class.FromString(serialized)
         except DecodeError:

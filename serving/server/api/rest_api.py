@@ -16,11 +16,11 @@ from reviewflow.features import PREDICT_SIGNATURE
 from reviewflow.serving import protos
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.protos import Message
-from reviewflow.serving.server import json_requests, json_responses
-from reviewflow.serving.server.example_api import plan_classify, plan_regress
-from reviewflow.serving.server.plans import Plan, check_predict_method
-from reviewflow.serving.server.servable import Servable
-from reviewflow.serving.server.service import Service, as_serving_error
+from reviewflow.serving.server.api import json_requests, json_responses
+from reviewflow.serving.server.api.service import Service, as_serving_error
+from reviewflow.serving.server.inference.examples import prepare_classify, prepare_regress
+from reviewflow.serving.server.inference.predict import check_predict_method
+from reviewflow.serving.server.inference.servable import Inference, Servable
 from reviewflow.serving.tensors import Tensors
 
 _ROUTE = re.compile(
@@ -51,8 +51,8 @@ _CORS = {
     "Access-Control-Allow-Headers": "Content-Type",
 }
 _EXAMPLE_CALLS = {
-    "classify": (protos.ClassificationRequest, plan_classify, json_responses.classifications),
-    "regress": (protos.RegressionRequest, plan_regress, json_responses.regressions),
+    "classify": (protos.ClassificationRequest, prepare_classify, json_responses.classifications),
+    "regress": (protos.RegressionRequest, prepare_regress, json_responses.regressions),
 }
 _STALLED_UPLOAD_SECONDS = 30
 
@@ -112,13 +112,13 @@ class RestApi:
         document = json_requests.parse_body(await self._body(request))
         deadline = time.monotonic() + self._timeout_seconds
         if api == "predict":
-            return await service.infer("Predict", spec, _plan_predict, document, deadline)
-        request_class, planner, write = _EXAMPLE_CALLS[api]
+            return await service.infer("Predict", spec, _prepare_predict, document, deadline)
+        request_class, prepare, write = _EXAMPLE_CALLS[api]
         message = request_class()
         message.model_spec.signature_name = _as_utf8(document.get("signature_name", ""))
         json_requests.fill_examples(message, document)
         del document
-        return write(await service.infer(api.title(), spec, planner, message, deadline))
+        return write(await service.infer(api.title(), spec, prepare, message, deadline))
 
     async def _body(self, request: web.BaseRequest) -> bytes:
         limit = self._settings.max_message_bytes
@@ -186,7 +186,7 @@ def _as_utf8(name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
-def _plan_predict(model: Servable, document: dict[str, Any]) -> Plan[str]:
+def _prepare_predict(model: Servable, document: dict[str, Any]) -> Inference[str]:
     name = document.get("signature_name") or PREDICT_SIGNATURE
     signature = model.signatures.get(name)
     if signature is None:
@@ -202,4 +202,4 @@ def _plan_predict(model: Servable, document: dict[str, Any]) -> Plan[str]:
         return write(signature.by_alias(values))
 
     feeds = {signature.inputs[alias]: array for alias, array in inputs.items()}
-    return Plan((signature,), feeds, signature.fetches, finish)
+    return Inference((signature,), feeds, signature.fetches, finish)

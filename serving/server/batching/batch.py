@@ -11,14 +11,14 @@ from grpc import StatusCode
 
 from reviewflow.serving.errors import ServingError, failed_precondition, invalid
 from reviewflow.serving.runtime.interface import Runtime
-from reviewflow.serving.server.batch_policy import BatchPolicy
+from reviewflow.serving.server.batching.policy import BatchPolicy
 from reviewflow.serving.tensors import Tensors
 
 _MAX_PADDED_ELEMENTS = 1 << 25
 
 
 @dataclass(slots=True, eq=False)
-class Task:
+class BatchTask:
     feeds: Tensors
     fetches: tuple[str, ...]
     rows: int
@@ -64,7 +64,9 @@ def joined(parts: Sequence[Tensors], *, pad: bool = False) -> Tensors:
     return {name: _concatenate([part[name] for part in parts], pad) for name in parts[0]}
 
 
-def run_batch(runtime: Runtime, tasks: Sequence[Task], policy: BatchPolicy | None) -> list[Outcome]:
+def run_batch(
+    runtime: Runtime, tasks: Sequence[BatchTask], policy: BatchPolicy | None
+) -> list[Outcome]:
     """An outcome for each task. If the batch fails, its halves are run, down to the culprit."""
     now = time.monotonic()
     live = [task for task in tasks if task.deadline > now]
@@ -87,7 +89,7 @@ def _too_late() -> ServingError:
 
 
 def _run(
-    runtime: Runtime, tasks: Sequence[Task], policy: BatchPolicy | None, timeout: float | None
+    runtime: Runtime, tasks: Sequence[BatchTask], policy: BatchPolicy | None, timeout: float | None
 ) -> list[Tensors]:
     first = tasks[0]
     if policy is None or not first.rows:

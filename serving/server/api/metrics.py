@@ -10,8 +10,8 @@ from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, M
 from prometheus_client.registry import Collector
 
 from reviewflow.features import CLASSIFY_SIGNATURE, LABEL, PREDICT_SIGNATURE, SCORE
-from reviewflow.serving.server.example_api import SCORES
-from reviewflow.serving.server.servable import Servable, Signature
+from reviewflow.serving.server.inference.examples import SCORES
+from reviewflow.serving.server.inference.servable import Servable, Signature
 from reviewflow.serving.tensors import Tensors
 
 DEFAULT_PATH = "/monitoring/prometheus/metrics"

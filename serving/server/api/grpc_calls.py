@@ -16,7 +16,7 @@ from typing import Any
 import grpc
 from grpc._cython import cygrpc
 
-from reviewflow.serving.server.service import as_serving_error
+from reviewflow.serving.server.api.service import as_serving_error
 
 _CALLS_AWAITED = 64
 """For each method. Calls that come together are then taken together."""
@@ -26,7 +26,7 @@ _MAX_ERROR_BYTES = 1024
 _NO_DEADLINE_SECONDS = 1e9
 
 
-class Call:
+class UnaryCall:
     """One call in progress."""
 
     __slots__ = ("_core", "_task", "deadline")
@@ -85,7 +85,7 @@ class Call:
         on_end()
 
 
-Handler = Callable[[bytes, Call], Awaitable[bytes]]
+Handler = Callable[[bytes, UnaryCall], Awaitable[bytes]]
 """Raises ServingError to fail the call."""
 
 
@@ -133,7 +133,7 @@ class UnaryServer:
             self._await_call(method)
         if event.success:
             self._open_calls += 1
-            Call(event).start(self._handlers[method], self._count_end)
+            UnaryCall(event).start(self._handlers[method], self._count_end)
 
     def _count_end(self) -> None:
         self._open_calls -= 1

@@ -8,27 +8,27 @@ from grpc import StatusCode
 from reviewflow.serving import protos
 from reviewflow.serving.errors import ServingError, failed_precondition, invalid, not_found
 from reviewflow.serving.protos import Message
-from reviewflow.serving.server.loading import Loaded, Loader
-from reviewflow.serving.server.model_config import ModelConfig
-from reviewflow.serving.server.versions import Versions
+from reviewflow.serving.server.versions.loading import Loaded, Loader
+from reviewflow.serving.server.versions.model_config import ModelConfig
+from reviewflow.serving.server.versions.watcher import VersionWatcher
 from reviewflow.serving.settings import ServerSettings
 
 
 class Manager:
     def __init__(self, settings: ServerSettings) -> None:
-        self.models: dict[str, Versions] = {}
+        self.models: dict[str, VersionWatcher] = {}
         """Those that have left the config stay, for their status."""
         self._settings = settings
         self._loader = Loader(settings)
         self._reloading = asyncio.Lock()
 
-    def configure(self, configs: Sequence[ModelConfig]) -> list[Versions]:
+    def configure(self, configs: Sequence[ModelConfig]) -> list[VersionWatcher]:
         """Replace the whole config, or raise ServingError and change nothing. Gives new models."""
         for config in configs:
             self._check_labels(config)
         by_name = {config.name: config for config in configs}
         for name in by_name.keys() - self.models.keys():
-            self.models[name] = Versions(name, self._loader)
+            self.models[name] = VersionWatcher(name, self._loader)
         added = [self.models[name] for name in by_name if self.models[name].config is None]
         for name, versions in self.models.items():
             versions.configure(by_name.get(name))

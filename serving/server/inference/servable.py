@@ -1,13 +1,21 @@
-"""One loaded version of a model."""
+"""One loaded version of a model, and a request made ready for it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from reviewflow.model_card import ModelCard
 from reviewflow.serving import tensors
 from reviewflow.serving.protos import Message
 from reviewflow.serving.runtime.interface import Runtime
 from reviewflow.serving.settings import ServerSettings
+
+Response = TypeVar("Response")
+
+CLASSIFY_METHOD = "tensorflow/serving/classify"
+REGRESS_METHOD = "tensorflow/serving/regress"
+PREDICT_METHOD = "tensorflow/serving/predict"
 
 
 @dataclass(frozen=True)
@@ -57,3 +65,13 @@ class Servable:
         spec.name = self.name
         spec.version.value = self.version
         spec.signature_name = signature
+
+
+@dataclass(slots=True)
+class Inference(Generic[Response]):
+    """A checked request, ready to run: what to feed and fetch, and how to answer from that."""
+
+    signatures: Sequence[Signature]
+    feeds: tensors.Tensors
+    fetches: tuple[str, ...]
+    finish: Callable[[tensors.Tensors], Response]

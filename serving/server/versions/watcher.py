@@ -12,8 +12,8 @@ from pathlib import Path
 from grpc import StatusCode
 
 from reviewflow.serving.errors import ServingError
-from reviewflow.serving.server.loading import Loaded, Loader
-from reviewflow.serving.server.model_config import ModelConfig
+from reviewflow.serving.server.versions.loading import Loaded, Loader
+from reviewflow.serving.server.versions.model_config import ModelConfig
 
 _log = logging.getLogger(__name__)
 _VERSION_NAME = re.compile(r"[0-9]{1,30}")
@@ -36,7 +36,7 @@ class _Failure:
     """Infinite once the retries are used up. A change of the files still brings a new attempt."""
 
 
-class Versions:
+class VersionWatcher:
     """A version goes only when a wanted one is loaded, or when the folder offers none at all."""
 
     def __init__(self, name: str, loader: Loader) -> None:

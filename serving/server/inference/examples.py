@@ -10,24 +10,29 @@ from reviewflow.features import PREDICT_SIGNATURE
 from reviewflow.serving import protos, tensors
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.protos import Message
-from reviewflow.serving.server.plans import CLASSIFY_METHOD, REGRESS_METHOD, Plan
-from reviewflow.serving.server.servable import Servable, Signature
+from reviewflow.serving.server.inference.servable import (
+    CLASSIFY_METHOD,
+    REGRESS_METHOD,
+    Inference,
+    Servable,
+    Signature,
+)
 from reviewflow.serving.tensors import Tensors
 
 INPUTS, OUTPUTS, CLASSES, SCORES = "inputs", "outputs", "classes", "scores"
 
 
-def plan_classify(model: Servable, request: Message) -> Plan[Message]:
-    return _plan_one(model, request, _CLASSIFY, protos.ClassificationResponse())
+def prepare_classify(model: Servable, request: Message) -> Inference[Message]:
+    return _prepare_one(model, request, _CLASSIFY, protos.ClassificationResponse())
 
 
-def plan_regress(model: Servable, request: Message) -> Plan[Message]:
-    return _plan_one(model, request, _REGRESS, protos.RegressionResponse())
+def prepare_regress(model: Servable, request: Message) -> Inference[Message]:
+    return _prepare_one(model, request, _REGRESS, protos.RegressionResponse())
 
 
-def _plan_one(
+def _prepare_one(
     model: Servable, request: Message, method: "_Method", response: Message
-) -> Plan[Message]:
+) -> Inference[Message]:
     signature = _signature(model, request.model_spec, method)
     examples = _serialized(request.input, model.settings.max_message_bytes)
 
@@ -36,10 +41,10 @@ def _plan_one(
         method.write(response.result, signature.by_alias(values), len(examples))
         return response
 
-    return Plan((signature,), {signature.inputs[INPUTS]: examples}, signature.fetches, finish)
+    return Inference((signature,), {signature.inputs[INPUTS]: examples}, signature.fetches, finish)
 
 
-def plan_multi_inference(model: Servable, request: Message) -> Plan[Message]:
+def prepare_multi_inference(model: Servable, request: Message) -> Inference[Message]:
     if not request.tasks:
         raise invalid("Inference request is empty.")
     tasks: dict[str, tuple[Signature, _Method]] = {}
@@ -72,7 +77,7 @@ def plan_multi_inference(model: Servable, request: Message) -> Plan[Message]:
     signatures = [signature for signature, _ in tasks.values()]
     feeds = dict.fromkeys(sorted(signature.inputs[INPUTS] for signature in signatures), examples)
     fetches = tuple(sorted({name for signature in signatures for name in signature.fetches}))
-    return Plan(signatures, feeds, fetches, finish)
+    return Inference(signatures, feeds, fetches, finish)
 
 
 def _named_signature(model: Servable, spec: Message) -> Signature:

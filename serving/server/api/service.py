@@ -10,10 +10,10 @@ from grpc import StatusCode
 
 from reviewflow.serving.errors import ServingError
 from reviewflow.serving.protos import Message
-from reviewflow.serving.server.manager import Manager
-from reviewflow.serving.server.metrics import Metrics
-from reviewflow.serving.server.plans import Plan, Response, check_texts
-from reviewflow.serving.server.servable import Servable
+from reviewflow.serving.server.api.metrics import Metrics
+from reviewflow.serving.server.inference.limits import check_texts
+from reviewflow.serving.server.inference.servable import Inference, Response, Servable
+from reviewflow.serving.server.versions.manager import Manager
 from reviewflow.serving.settings import ServerSettings
 
 Request = TypeVar("Request")
@@ -30,21 +30,23 @@ class Service:
         self,
         api: str,
         spec: Message,
-        planner: Callable[[Servable, Request], Plan[Response]],
+        prepare: Callable[[Servable, Request], Inference[Response]],
         request: Request,
         deadline: float,
     ) -> Response:
         loaded = self.manager.find(spec)
         model = loaded.model
-        plan = planner(model, request)
-        alone = model.card is not None and not check_texts(model, plan)
+        inference = prepare(model, request)
+        alone = model.card is not None and not check_texts(model, inference)
         started = time.monotonic()
-        values = await loaded.scheduler.run(plan.feeds, plan.fetches, deadline, alone=alone)
+        values = await loaded.scheduler.run(
+            inference.feeds, inference.fetches, deadline, alone=alone
+        )
         seconds = time.monotonic() - started
-        response = plan.finish(values)
+        response = inference.finish(values)
         if self.metrics:
             self.metrics.runtime(model.name, api, seconds)
-            for signature in plan.signatures if model.card else ():
+            for signature in inference.signatures if model.card else ():
                 self.metrics.predictions(model, signature, values)
         return response
 

@@ -2,16 +2,24 @@
 
 from collections.abc import Iterable
 
+from grpc import StatusCode
+
 from reviewflow.features import PREDICT_SIGNATURE
 from reviewflow.serving import protos, tensors
-from reviewflow.serving.errors import failed_precondition, invalid
+from reviewflow.serving.errors import ServingError, failed_precondition, invalid
 from reviewflow.serving.protos import Message
-from reviewflow.serving.server.plans import Plan, check_predict_method
-from reviewflow.serving.server.servable import Servable, Signature
+from reviewflow.serving.server.inference.servable import (
+    CLASSIFY_METHOD,
+    PREDICT_METHOD,
+    REGRESS_METHOD,
+    Inference,
+    Servable,
+    Signature,
+)
 from reviewflow.serving.tensors import Tensors
 
 
-def plan_predict(model: Servable, request: Message) -> Plan[Message]:
+def prepare_predict(model: Servable, request: Message) -> Inference[Message]:
     name = request.model_spec.signature_name or PREDICT_SIGNATURE
     signature = model.signatures.get(name)
     if signature is None:
@@ -33,7 +41,17 @@ def plan_predict(model: Servable, request: Message) -> Plan[Message]:
             tensors.fill_proto(written[alias], values[tensor], as_content=as_content)
         return response
 
-    return Plan((signature,), feeds, fetches, finish)
+    return Inference((signature,), feeds, fetches, finish)
+
+
+def check_predict_method(model: Servable, signature: Signature) -> None:
+    known = (PREDICT_METHOD, CLASSIFY_METHOD, REGRESS_METHOD)
+    if model.settings.enable_signature_method_name_check and signature.method not in known:
+        raise ServingError(
+            StatusCode.INTERNAL,
+            f"Expected prediction signature method_name to be one of {{{', '.join(known)}}}. "
+            f"Was: {signature.method}",
+        )
 
 
 def _feeds(signature: Signature, sent: Message, max_bytes: int) -> Tensors:

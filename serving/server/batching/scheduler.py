@@ -14,9 +14,9 @@ from grpc import StatusCode
 
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.runtime.interface import Runtime
-from reviewflow.serving.server import batch
-from reviewflow.serving.server.batch import Outcome, Task
-from reviewflow.serving.server.batch_policy import BatchPolicy
+from reviewflow.serving.server.batching import batch
+from reviewflow.serving.server.batching.batch import BatchTask, Outcome
+from reviewflow.serving.server.batching.policy import BatchPolicy
 from reviewflow.serving.settings import ServerSettings
 from reviewflow.serving.tensors import Tensors
 
@@ -30,7 +30,7 @@ _TIMER_RESOLUTION_SECONDS = 0.001
 class _Queue:
     """Tasks that can share a batch."""
 
-    tasks: deque[Task] = field(default_factory=deque)
+    tasks: deque[BatchTask] = field(default_factory=deque)
     rows: int = 0
     size_bytes: int = 0
 
@@ -116,7 +116,7 @@ class Scheduler:
         deadline: float,
     ) -> Tensors:
         future = self._loop.create_future()
-        task = Task(feeds, fetches, rows, size, deadline, time.monotonic(), future)
+        task = BatchTask(feeds, fetches, rows, size, deadline, time.monotonic(), future)
         if (queue := self._queues.get(key)) is None:
             queue = self._queues[key] = _Queue()
         queue.tasks.append(task)
@@ -170,7 +170,7 @@ class Scheduler:
             else:
                 self._workers.submit(self._work, tasks)
 
-    def _is_quick(self, task: Task) -> bool:
+    def _is_quick(self, task: BatchTask) -> bool:
         alone = self._requests == self._running == 1
         return bool(
             alone
@@ -179,7 +179,7 @@ class Scheduler:
             and task.size_bytes <= self._policy.quick_bytes
         )
 
-    def _take(self, key: Hashable) -> list[Task]:
+    def _take(self, key: Hashable) -> list[BatchTask]:
         waiting = iter(self._queues[key].tasks)
         tasks = [next(waiting)]
         rows, size = tasks[0].rows, tasks[0].size_bytes
@@ -193,7 +193,7 @@ class Scheduler:
             self._remove(key, task)
         return tasks
 
-    def _remove(self, key: Hashable, task: Task) -> None:
+    def _remove(self, key: Hashable, task: BatchTask) -> None:
         queue = self._queues[key]
         queue.tasks.remove(task)
         queue.rows -= task.rows
@@ -201,11 +201,11 @@ class Scheduler:
         if not queue.tasks:
             del self._queues[key]
 
-    def _work(self, tasks: list[Task]) -> None:
+    def _work(self, tasks: list[BatchTask]) -> None:
         outcomes = batch.run_batch(self._runtime, tasks, self._policy)
         self._loop.call_soon_threadsafe(self._finish, tasks, outcomes)
 
-    def _finish(self, tasks: list[Task], outcomes: list[Outcome]) -> None:
+    def _finish(self, tasks: list[BatchTask], outcomes: list[Outcome]) -> None:
         self._running -= 1
         self._dispatch()
         for task, outcome in zip(tasks, outcomes, strict=True):

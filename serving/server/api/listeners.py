@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import grpc
 
 from reviewflow.errors import InputError, SettingsError
+from reviewflow.serving.server.api.service import Service
 from reviewflow.serving.server.config_files import SSLConfig, read_config
-from reviewflow.serving.server.service import Service
 from reviewflow.serving.settings import ANY_PORT, ServerSettings
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ async def open_rest(
     # Imported here, since a server without REST starts sooner without them.
     from aiohttp import web
 
-    from reviewflow.serving.server.rest_api import RestApi
+    from reviewflow.serving.server.api.rest_api import RestApi
 
     settings = service.settings
     port = settings.rest_api_port

@@ -11,7 +11,7 @@ from grpc import StatusCode
 from reviewflow.serving import tensors
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.protos import Message
-from reviewflow.serving.server.servable import Signature
+from reviewflow.serving.server.inference.servable import Signature
 from reviewflow.serving.tensors import Tensors
 
 MAX_NESTING = 64

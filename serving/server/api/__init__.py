@@ -1,0 +1,1 @@
+"""What callers reach: the ports, gRPC, REST and the metrics page."""

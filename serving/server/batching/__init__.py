@@ -1,0 +1,1 @@
+"""Requests queued for one version, and joined into runs of its graph."""

@@ -1,0 +1,1 @@
+"""Which models and versions to serve, and loading them as they come and go."""
