@@ -1,12 +1,30 @@
-"""Keeps the C library from handing memory back between batches."""
+"""Tunes when glibc hands freed memory back. With another C library, these do nothing."""
 
 import ctypes
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3
-_MEGABYTE = 2**20
+_LIBC = ctypes.CDLL(None)
+_IS_GLIBC = hasattr(_LIBC, "malloc_trim")
+_PARAMETERS = {"trim_threshold": -1, "top_pad": -2, "mmap_threshold": -3}
+
+
+def _tune(**megabytes: float) -> None:
+    for name, size in megabytes.items() if _IS_GLIBC else ():
+        _LIBC.mallopt(_PARAMETERS[name], int(size * 2**20))
+
+
+def return_free_memory() -> None:
+    if _IS_GLIBC:
+        _LIBC.malloc_trim(0)
+
+
+def limit_idle_memory() -> None:
+    """Else the first large block that is freed lets each thread's heap hoard up to 64 MiB.
+
+    A single heap would return more, but it halves the speed of models with many small ops.
+    """
+    _tune(mmap_threshold=4, trim_threshold=8)
 
 
 @contextmanager
@@ -16,19 +34,11 @@ def reusing_memory() -> Iterator[None]:
     glibc returns them to the kernel each time, and faulting them in again can take as long as
     the arithmetic.
     """
-    if platform.libc_ver()[0] != "glibc":
-        yield
-        return
-    libc = ctypes.CDLL(None)
-    mallopt = libc.mallopt
-    mallopt(_MMAP_THRESHOLD, 32 * _MEGABYTE)
-    mallopt(_TRIM_THRESHOLD, 512 * _MEGABYTE)
-    mallopt(_TOP_PAD, 64 * _MEGABYTE)
+    _tune(mmap_threshold=32, trim_threshold=512, top_pad=64)
     try:
         yield
     finally:
         # Where glibc's own adjustment ends up in a process that uses large buffers.
-        mallopt(_TRIM_THRESHOLD, 64 * _MEGABYTE)
-        mallopt(_TOP_PAD, _MEGABYTE // 8)
+        _tune(trim_threshold=64, top_pad=1 / 8)
         # The next component's threads would not reuse what this one has freed.
-        libc.malloc_trim(0)
+        return_free_memory()

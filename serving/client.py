@@ -4,9 +4,9 @@ import asyncio
 import random
 import re
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Coroutine, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import grpc
 from grpc import StatusCode
@@ -40,22 +40,12 @@ class VersionStatus:
     """Why it failed to load, if it did."""
 
 
-class _Attempt(NamedTuple):
-    method: str
-    request: bytes
-    pause_seconds: float
-    timeout_seconds: float
-
-
 Result = TypeVar("Result")
-_Conversation = Generator[_Attempt, bytes, Result]
-"""Yields the calls to make, and is sent each response or thrown its error.
-
-The logic is written once this way, and the two clients only differ in how they wait.
-"""
 
 
-class _Conversations:
+class _Calls:
+    """The logic of both clients, as coroutines. They differ only in `_send`."""
+
     def __init__(
         self,
         address: str = "localhost:8500",
@@ -102,14 +92,17 @@ class _Conversations:
             return flavour.secure_channel(self.address, self._credentials, options)
         return flavour.insecure_channel(self.address, options)
 
-    def _call(self, method: str, request: Message) -> _Conversation[bytes]:
+    async def _send(self, method: str, request: bytes, pause: float, timeout: float) -> bytes:
+        raise NotImplementedError
+
+    async def _call(self, method: str, request: Message) -> bytes:
         serialized, pause = request.SerializeToString(), 0.0
         deadline = time.monotonic() + self._timeout_seconds
         attempt = 0
         while True:
             try:
                 remaining = deadline - time.monotonic() - pause
-                return (yield _Attempt(method, serialized, pause, remaining))
+                return await self._send(method, serialized, pause, remaining)
             except grpc.RpcError as error:
                 code = error.code()
                 pause = min(_FIRST_PAUSE_SECONDS * 2**attempt, _LONGEST_PAUSE_SECONDS)
@@ -122,32 +115,30 @@ class _Conversations:
                         message = f"No server answers at {self.address}: {error.details()}"
                     raise ServingError(code, message) from None
 
-    def _outputs(
-        self, signature: str, texts: list[bytes]
-    ) -> _Conversation[tuple[tensors.Tensors, int]]:
+    async def _outputs(self, signature: str, texts: list[bytes]) -> tuple[tensors.Tensors, int]:
         request = protos.PredictRequest(model_spec=self._spec)
         request.model_spec.signature_name = signature
         tensors.fill_proto(request.inputs[TEXT], tensors.strings(texts))
-        response = protos.PredictResponse.FromString((yield from self._call(_PREDICT, request)))
+        response = protos.PredictResponse.FromString(await self._call(_PREDICT, request))
         outputs = {name: tensors.from_proto(value) for name, value in response.outputs.items()}
         return outputs, response.model_spec.version.value
 
-    def _predict(self, texts: Iterable[str]) -> _Conversation[Predictions]:
+    async def _predict(self, texts: Iterable[str]) -> Predictions:
         parts = []
         for chunk in chunks_of(texts, self._chunk_size):
-            outputs, version = yield from self._outputs(PREDICT_SIGNATURE, chunk)
+            outputs, version = await self._outputs(PREDICT_SIGNATURE, chunk)
             parts.append(Predictions.of(outputs, version=version))
         return Predictions.joined(parts)
 
-    def _explain(self, texts: Iterable[str]) -> _Conversation[list[Explanation]]:
+    async def _explain(self, texts: Iterable[str]) -> list[Explanation]:
         explained = []
         for chunk in explanation_chunks(texts):
-            outputs, _ = yield from self._outputs(EXPLAIN_SIGNATURE, chunk)
+            outputs, _ = await self._outputs(EXPLAIN_SIGNATURE, chunk)
             explained += explanations(outputs)
         return explained
 
-    def _status(self) -> _Conversation[list[VersionStatus]]:
-        answer = yield from self._call(_STATUS, protos.GetModelStatusRequest(model_spec=self._spec))
+    async def _status(self) -> list[VersionStatus]:
+        answer = await self._call(_STATUS, protos.GetModelStatusRequest(model_spec=self._spec))
         state_name = protos.ModelVersionStatus.State.Name
         return [
             VersionStatus(entry.version, state_name(entry.state), entry.status.error_message)
@@ -155,37 +146,34 @@ class _Conversations:
         ]
 
 
-class Client(_Conversations):
+def _to_its_end(call: Coroutine[Any, Any, Result]) -> Result:
+    """`Client._send` blocks and never suspends, so one step needs no event loop and is enough."""
+    try:
+        call.send(None)
+    except StopIteration as end:
+        return end.value
+    raise AssertionError("A blocking call was suspended.")
+
+
+class Client(_Calls):
     """Thread-safe. Keep one for the life of the program: it reuses its connection."""
 
     def predict(self, texts: Iterable[str]) -> Predictions:
         """Any number of texts, sent in chunks and answered in order."""
-        return self._hold(self._predict(texts))
+        return _to_its_end(self._predict(texts))
 
     def explain(self, texts: Iterable[str]) -> list[Explanation]:
-        return self._hold(self._explain(texts))
+        return _to_its_end(self._explain(texts))
 
     def status(self) -> list[VersionStatus]:
         """Every version that the server has seen, highest first."""
-        return self._hold(self._status())
+        return _to_its_end(self._status())
 
-    def _hold(self, conversation: _Conversation[Result]) -> Result:
-        channel = self._channel = self._channel or self._open(grpc)
-        try:
-            call = next(conversation)
-            while True:
-                if call.pause_seconds:
-                    time.sleep(call.pause_seconds)
-                try:
-                    send = channel.unary_unary(call.method)
-                    response = send(call.request, timeout=call.timeout_seconds)
-                except grpc.RpcError as error:
-                    call = conversation.throw(error)
-                else:
-                    call = conversation.send(response)
-        except StopIteration as end:
-            result: Result = end.value
-            return result
+    async def _send(self, method: str, request: bytes, pause: float, timeout: float) -> bytes:
+        self._channel = channel = self._channel or self._open(grpc)
+        if pause:
+            time.sleep(pause)
+        return channel.unary_unary(method)(request, timeout=timeout)
 
     def close(self) -> None:
         channel, self._channel = self._channel, None
@@ -199,35 +187,23 @@ class Client(_Conversations):
         self.close()
 
 
-class AsyncClient(_Conversations):
+class AsyncClient(_Calls):
     """`Client` for asyncio. Use it on one event loop."""
 
     async def predict(self, texts: Iterable[str]) -> Predictions:
-        return await self._hold(self._predict(texts))
+        return await self._predict(texts)
 
     async def explain(self, texts: Iterable[str]) -> list[Explanation]:
-        return await self._hold(self._explain(texts))
+        return await self._explain(texts)
 
     async def status(self) -> list[VersionStatus]:
-        return await self._hold(self._status())
+        return await self._status()
 
-    async def _hold(self, conversation: _Conversation[Result]) -> Result:
-        channel = self._channel = self._channel or self._open(grpc.aio)
-        try:
-            call = next(conversation)
-            while True:
-                if call.pause_seconds:
-                    await asyncio.sleep(call.pause_seconds)
-                try:
-                    send = channel.unary_unary(call.method)
-                    response = await send(call.request, timeout=call.timeout_seconds)
-                except grpc.RpcError as error:
-                    call = conversation.throw(error)
-                else:
-                    call = conversation.send(response)
-        except StopIteration as end:
-            result: Result = end.value
-            return result
+    async def _send(self, method: str, request: bytes, pause: float, timeout: float) -> bytes:
+        self._channel = channel = self._channel or self._open(grpc.aio)
+        if pause:
+            await asyncio.sleep(pause)
+        return await channel.unary_unary(method)(request, timeout=timeout)
 
     async def close(self) -> None:
         channel, self._channel = self._channel, None

@@ -1,5 +1,7 @@
 """Failures that carry a gRPC status code, which REST turns into an HTTP one."""
 
+import logging
+
 from grpc import StatusCode
 
 from reviewflow.errors import ReviewflowError
@@ -36,3 +38,11 @@ def not_found(message: str) -> ServingError:
 
 def failed_precondition(message: str) -> ServingError:
     return ServingError(StatusCode.FAILED_PRECONDITION, message)
+
+
+def as_serving_error(error: Exception) -> ServingError:
+    """What the caller is told. A fault of ours is also logged."""
+    if isinstance(error, ServingError):
+        return error
+    logging.getLogger(__name__).error("A request failed unexpectedly.", exc_info=error)
+    return ServingError(StatusCode.INTERNAL, f"{type(error).__name__}: {error}")

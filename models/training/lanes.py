@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from reviewflow.serving.runtime import CPUS
-from reviewflow.serving.runtime.c_api import UNLIMITED_THREADS, library
+from reviewflow.serving.runtime.thread_limit import UNLIMITED_THREADS, limit_threads
 
 _IN_ONE_THREAD = "SINGLE_THREADED_EXECUTOR"
 
@@ -55,7 +55,7 @@ def _limit_this_thread(threads: tf.Tensor | int) -> tf.Tensor:
     """An op, since it is TensorFlow that picks the thread. Its own setting is for the process."""
 
     def limit(most: np.ndarray) -> bool:
-        library().SetPerThreadMaxParallelism(int(most))
+        limit_threads(int(most))
         return True
 
     return tf.numpy_function(limit, [threads], tf.bool)

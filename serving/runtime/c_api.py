@@ -7,14 +7,12 @@ from those (it casts dtypes and checks shapes), and takes several times as long 
 import ctypes
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from types import SimpleNamespace
-
-from reviewflow.serving.protos import package_folder
 
 STRING_BYTES = 24
 """The size of a `TF_TString`."""
-UNLIMITED_THREADS = 1_000_000
-"""What undoes `SetPerThreadMaxParallelism`."""
 
 
 class Buffer(ctypes.Structure):
@@ -51,11 +49,9 @@ _QUICK = {
     "SetConfig": (None, _P, c_char_p, c_size_t, _P),
     "StringGetDataPointer": (_P, _P),
     "StringGetSize": (c_size_t, _P),
-    "TensorByteSize": (c_size_t, _P),
     "TensorData": (_P, _P),
     "TensorFromProto": (None, _BUFFER, _P, _P),
     "TensorType": (c_int, _P),
-    "Version": (c_char_p,),
 }
 _SLOW = {
     "CloseSession": (None, _P, _P),
@@ -66,17 +62,22 @@ _SLOW = {
 }
 
 
+def library_path() -> str:
+    """Found without importing TensorFlow."""
+    spec = find_spec("tensorflow")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("No module named 'tensorflow'", name="tensorflow")
+    return str(min(Path(spec.origin).parent.glob("libtensorflow_cc.*")))
+
+
 @cache
 def library() -> SimpleNamespace:
     """The functions above, without their `TF_` prefix, from the installed TensorFlow."""
-    path = str(min(package_folder("tensorflow").glob("libtensorflow_cc.*")))
+    path = library_path()
     functions = SimpleNamespace()
     for handle, signatures in ((ctypes.CDLL(path), _SLOW), (ctypes.PyDLL(path), _QUICK)):
         for name, (result, *arguments) in signatures.items():
             function = handle[f"TF_{name}"]
             function.restype, function.argtypes = result, arguments  # type: ignore[assignment]
             setattr(functions, name, function)
-    # Not in the C API, which can only size one pool for the whole process. Only speed needs it.
-    limit = getattr(handle, "_ZN10tensorflow26SetPerThreadMaxParallelismEi", None)
-    functions.SetPerThreadMaxParallelism = limit or (lambda threads: None)
     return functions

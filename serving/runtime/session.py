@@ -17,18 +17,10 @@ from grpc import StatusCode
 from reviewflow.serving import protos, tensors
 from reviewflow.serving.errors import ServingError, not_found, status_code
 from reviewflow.serving.protos import Message
-from reviewflow.serving.runtime.c_api import (
-    STRING_BYTES,
-    UNLIMITED_THREADS,
-    Buffer,
-    GraphTensor,
-    library,
-)
+from reviewflow.serving.runtime.c_api import STRING_BYTES, Buffer, GraphTensor, library
+from reviewflow.serving.runtime.thread_limit import UNLIMITED_THREADS, limit_threads
 
-protos.load("tensorflow/core/protobuf/config.proto")
-_ConfigProto = protos.message_class("tensorflow.ConfigProto")
-_RunOptions = protos.message_class("tensorflow.RunOptions")
-_INLINE = _RunOptions(inter_op_thread_pool=-1).SerializeToString()
+_INLINE = protos.RunOptions(inter_op_thread_pool=-1).SerializeToString()
 
 
 @dataclass(frozen=True)
@@ -69,7 +61,7 @@ class Session:
 
     def _load(self, export: Path, options: SessionOptions) -> Message:
         tf = self._tf
-        config = _ConfigProto(
+        config = protos.ConfigProto(
             intra_op_parallelism_threads=options.intra_op_threads,
             inter_op_parallelism_threads=options.inter_op_threads,
             device_count={"GPU": 0} if options.inline else {},
@@ -99,13 +91,15 @@ class Session:
         inputs, outputs = (c_void_p * len(feeds))(), (c_void_p * len(fetches))()
         # Whole milliseconds, and at least one: zero would mean no limit.
         timeout_ms = 0 if timeout_seconds is None else max(1, int(timeout_seconds * 1e3))
-        options = _INLINE if self._options.inline else _run_options(timeout_ms)
+        options = _INLINE
+        if not self._options.inline:
+            options = protos.RunOptions(timeout_in_ms=timeout_ms).SerializeToString()
         try:
             for position, array in enumerate(feeds.values()):
                 inputs[position] = tensor = tf.AllocateTensor(1, (ctypes.c_int64 * 1)(0), 1, 0)
                 _write(tensor, array)
             if self._options.inline:
-                tf.SetPerThreadMaxParallelism(1)
+                limit_threads(1)
             with _checked() as status:
                 tf.SessionRun(
                     self._session, Buffer.of(options),
@@ -115,7 +109,7 @@ class Session:
                 )  # fmt: skip
             return [_read(output) for output in outputs if output]
         finally:
-            tf.SetPerThreadMaxParallelism(UNLIMITED_THREADS)
+            limit_threads(UNLIMITED_THREADS)
             for tensor in (*inputs, *outputs):
                 tf.DeleteTensor(tensor)
 
@@ -183,10 +177,6 @@ def _checked() -> Iterator[int]:
             raise ServingError(status_code(code), tf.Message(status).decode(errors="replace"))
     finally:
         tf.DeleteStatus(status)
-
-
-def _run_options(timeout_ms: int) -> bytes:
-    return bytes(_RunOptions(timeout_in_ms=timeout_ms).SerializeToString())
 
 
 def _write(tensor: int, array: np.ndarray) -> None:

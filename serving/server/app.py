@@ -12,12 +12,13 @@ from dataclasses import dataclass
 import uvloop
 
 from reviewflow.errors import ReviewflowError, SettingsError
+from reviewflow.memory import limit_idle_memory
+from reviewflow.serving.protos import MonitoringConfig
 from reviewflow.serving.server.api import listeners
 from reviewflow.serving.server.api.grpc_api import GrpcApi
 from reviewflow.serving.server.api.metrics import DEFAULT_PATH, Metrics
 from reviewflow.serving.server.api.service import Service
-from reviewflow.serving.server.config_files import MonitoringConfig, read_config
-from reviewflow.serving.server.memory import limit_idle_memory
+from reviewflow.serving.server.config_files import read_config
 from reviewflow.serving.server.versions.manager import Manager, require_available
 from reviewflow.serving.server.versions.sources import ModelSource
 from reviewflow.serving.settings import ServerSettings

@@ -11,7 +11,7 @@ import grpc
 import numpy as np
 import pytest
 import tensorflow as tf
-from google.protobuf import descriptor_pool
+from google.protobuf import descriptor_pb2
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
@@ -22,6 +22,7 @@ from reviewflow.serving.classifier import Classifier
 from reviewflow.serving.client import AsyncClient, Client, VersionStatus
 from reviewflow.serving.errors import ServingError
 from reviewflow.serving.predictions import chunks_of
+from reviewflow.serving.write_protos import descriptor_set
 
 TEXTS = ["good", "", "bad bad", "영화 good", "lone \ud800"] * 500
 
@@ -142,22 +143,10 @@ def test_the_client_imports_no_tensorflow():
     assert not {"tensorflow", "tensorflow_serving", "pydantic", "aiohttp"} & set(loaded)
 
 
-def test_our_messages_are_upstreams_field_for_field():
-    def fields(message):
-        return [(f.number, f.name, f.type, f.is_repeated) for f in message.fields]
-
-    seen, pending = set(), [protos.PredictRequest.DESCRIPTOR, protos.PredictResponse.DESCRIPTOR]
-    for name in (protos.PREDICTION_SERVICE, protos.MODEL_SERVICE):
-        for method in protos.POOL.FindServiceByName(name).methods:
-            pending += [method.input_type, method.output_type]
-    while pending:
-        ours = pending.pop()
-        if ours.full_name not in seen:
-            seen.add(ours.full_name)
-            upstream = descriptor_pool.Default().FindMessageTypeByName(ours.full_name)
-            assert fields(ours) == fields(upstream)
-            pending += [field.message_type for field in ours.fields if field.message_type]
-    assert "tensorflow.TensorProto" in seen
+def test_our_messages_are_those_of_the_installed_packages():
+    kept = descriptor_pb2.FileDescriptorSet.FromString(protos.DESCRIPTORS.read_bytes())
+    assert "tensorflow/core/framework/tensor.proto" in [file.name for file in kept.file]
+    assert kept == descriptor_set(), "Run: python -m reviewflow.serving.write_protos"
 
 
 @given(

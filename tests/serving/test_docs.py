@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from reviewflow.serving import protos
+from reviewflow.serving.protos import MonitoringConfig, SSLConfig
 from reviewflow.serving.server.batching.policy import read_policy
-from reviewflow.serving.server.config_files import MonitoringConfig, SSLConfig, read_config
+from reviewflow.serving.server.config_files import read_config
 from reviewflow.serving.server.versions.model_config import model_configs
 from reviewflow.serving.settings import ServerSettings
 from tests.serving.servers import written

@@ -51,7 +51,7 @@ class GrpcApi:
         }
         handlers = {
             f"/{name}/{declared.name}": _handler(
-                protos.message_class(declared.input_type.full_name), methods[declared.name]
+                getattr(protos, declared.input_type.name), methods[declared.name]
             )
             for name, methods in services.items()
             for declared in protos.POOL.FindServiceByName(name).methods

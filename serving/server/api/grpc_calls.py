@@ -16,7 +16,7 @@ from typing import Any
 import grpc
 from grpc._cython import cygrpc
 
-from reviewflow.serving.server.api.service import as_serving_error
+from reviewflow.serving.errors import as_serving_error
 
 _CALLS_AWAITED = 64
 """For each method. Calls that come together are then taken together."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from grpc import StatusCode
 
+from reviewflow.nesting import is_too_deep
 from reviewflow.serving import tensors
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.protos import Message
@@ -46,26 +47,13 @@ def parse_body(body: bytes) -> dict[str, Any]:
         raise invalid(too_deep) from None
     except ValueError as error:
         raise invalid(f"JSON Parse error: {error if text else 'The document is empty'}") from None
-    if text.count("[") + text.count("{") > MAX_NESTING and _is_too_deep(document):
+    if text.count("[") + text.count("{") > MAX_NESTING and is_too_deep(document, MAX_NESTING):
         raise invalid(too_deep)
     if not isinstance(document, dict):
         raise _wrong(document, "Is not object")
     if not isinstance(document.get("signature_name", ""), str):
         raise invalid("'signature_name' key must be a string value.")
     return document
-
-
-def _is_too_deep(document: Any) -> bool:
-    level = [document]
-    for _ in range(MAX_NESTING):
-        level = [
-            child
-            for parent in level
-            if type(parent) in (list, dict)
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) in (list, dict)
-        ]
-    return bool(level)
 
 
 def predict_inputs(document: dict[str, Any], signature: Signature) -> Tensors:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import grpc
 
 from reviewflow.errors import InputError, SettingsError
+from reviewflow.serving.protos import SSLConfig
 from reviewflow.serving.server.api.service import Service
-from reviewflow.serving.server.config_files import SSLConfig, read_config
+from reviewflow.serving.server.config_files import read_config
 from reviewflow.serving.settings import ANY_PORT, ServerSettings
 
 if TYPE_CHECKING:

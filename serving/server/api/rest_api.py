@@ -14,10 +14,10 @@ from grpc import StatusCode
 
 from reviewflow.features import PREDICT_SIGNATURE
 from reviewflow.serving import protos
-from reviewflow.serving.errors import ServingError, invalid
+from reviewflow.serving.errors import ServingError, as_serving_error, invalid
 from reviewflow.serving.protos import Message
 from reviewflow.serving.server.api import json_requests, json_responses
-from reviewflow.serving.server.api.service import Service, as_serving_error
+from reviewflow.serving.server.api.service import Service
 from reviewflow.serving.server.inference.examples import prepare_classify, prepare_regress
 from reviewflow.serving.server.inference.predict import check_predict_method
 from reviewflow.serving.server.inference.servable import Inference, Servable

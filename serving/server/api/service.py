@@ -1,14 +1,10 @@
 """The path of an inference request, whichever protocol brought it."""
 
-import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from grpc import StatusCode
-
-from reviewflow.serving.errors import ServingError
 from reviewflow.serving.protos import Message
 from reviewflow.serving.server.api.metrics import Metrics
 from reviewflow.serving.server.inference.limits import check_texts
@@ -17,7 +13,6 @@ from reviewflow.serving.server.versions.manager import Manager
 from reviewflow.serving.settings import ServerSettings
 
 Request = TypeVar("Request")
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,11 +44,3 @@ class Service:
             for signature in inference.signatures if model.card else ():
                 self.metrics.predictions(model, signature, values)
         return response
-
-
-def as_serving_error(error: Exception) -> ServingError:
-    """What the caller is told. A fault of ours is also logged."""
-    if isinstance(error, ServingError):
-        return error
-    _log.error("A request failed unexpectedly.", exc_info=error)
-    return ServingError(StatusCode.INTERNAL, f"{type(error).__name__}: {error}")

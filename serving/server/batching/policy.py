@@ -5,9 +5,9 @@ from pathlib import Path
 
 from reviewflow.errors import SettingsError
 from reviewflow.serving.predictions import CHUNK_TEXTS, RUN_BYTES
-from reviewflow.serving.protos import Message
+from reviewflow.serving.protos import BatchingParameters, Message
 from reviewflow.serving.runtime import CPUS
-from reviewflow.serving.server.config_files import BatchingParameters, read_config
+from reviewflow.serving.server.config_files import read_config
 from reviewflow.serving.settings import ServerSettings
 
 PER_MODEL_FILE = "batching_params.pbtxt"

@@ -7,6 +7,7 @@ from pathlib import Path
 from grpc import StatusCode
 
 from reviewflow.errors import ReviewflowError
+from reviewflow.memory import return_free_memory
 from reviewflow.model_card import ModelCard
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.runtime.interface import Runtime
@@ -20,7 +21,6 @@ from reviewflow.serving.server.inference.examples import (
 )
 from reviewflow.serving.server.inference.predict import prepare_predict
 from reviewflow.serving.server.inference.servable import Servable, Signature
-from reviewflow.serving.server.memory import return_free_memory
 from reviewflow.serving.settings import ServerSettings
 from reviewflow.serving.warmup import read_warmup
 
