@@ -13,13 +13,13 @@ from reviewflow.corpus.settings import DataSettings, LabelSettings
 from reviewflow.corpus.summary import RowCounts, Skip
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
-from reviewflow.gate.metrics import calibration_gaps, scores_from_counts
-from reviewflow.gate.verdict import Scores
 from reviewflow.pipeline.runs.request import Sources, as_sources
 from reviewflow.quiet import chatter_to
 from reviewflow.serving.classifier import Classifier
 from reviewflow.settings.schema import Settings, load_settings
 from reviewflow.store.releases import Release
+from reviewflow.tasks.metrics import calibration_gaps, scores_from_counts
+from reviewflow.tasks.scores import Scores
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from reviewflow.errors import InputError
 from reviewflow.reports.writing import refresh_index
-from reviewflow.settings.schema import Settings
 from reviewflow.storage import on_disk
 from reviewflow.store.history import History
 from reviewflow.store.locking import exclusive
@@ -50,17 +49,17 @@ def promote(run: int, *, workspace: StrPath = DEFAULT_WORKSPACE) -> Release:
     with exclusive(Workspace.open(workspace)) as history:
         record = history.run(run)
         outputs = history.outputs(record)
-        if not {"Evaluator/evaluation", "InfraValidator/blessing"} <= set(outputs):
+        if outputs.unfinished():
             raise InputError(f"Run {run} has no judged model. {' '.join(record.reasons)}")
-        if fault := outputs["InfraValidator/blessing"].texts.get("fault"):
+        if fault := outputs.serving_fault:
             raise InputError(f"The model of run {run} can't go live. {fault}")
-        if not outputs["Trainer/model"].is_kept():
+        if not (kept := outputs.export):
             raise InputError(f"The model of run {run} is no longer kept. Run it again.")
         number = history.workspace.live_version(record.name)
         live = Release.read(history.workspace.export(record.name)) if number else None
         if live and live.pipeline_run == record.pipeline_run_id:
             raise InputError(f"The model of run {run} is already live, as version {number}.")
-        with on_disk(outputs["Trainer/model"].path / "Format-Serving") as export:
+        with on_disk(kept) as export:
             return _release(history, export, new_release(history, record, "promote", number))
 
 
@@ -92,7 +91,7 @@ def _release(history: History, export: Path, release: Release) -> Release:
     history.save_releases(release.name)
     for newest in history.runs(release.name)[-1:]:
         # Their artifacts go with the next run.
-        count = Settings.model_validate(newest.settings).retention.versions
+        count = newest.settings.retention.versions
         prune_versions(history.workspace.serving / release.name, count)
     refresh_index(history)
     return published

@@ -8,11 +8,12 @@ from pydantic import BaseModel
 
 from reviewflow.corpus.summary import RowCounts
 from reviewflow.errors import InputError
-from reviewflow.gate.verdict import Scores, Verdict
+from reviewflow.gate.verdict import Verdict
 from reviewflow.store.history import History
 from reviewflow.store.locking import abandoned, is_busy
 from reviewflow.store.records import Acceptance, Outcome, Run, SetAside
 from reviewflow.store.releases import Release
+from reviewflow.tasks.scores import Scores
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace, versions_in
 
 
@@ -104,7 +105,7 @@ def _summary(workspace: Workspace, run: Run) -> RunSummary:
 
 def _lineage(history: History, release: Release, run: Run | None) -> Lineage:
     kept = release.version in versions_in(history.workspace.serving / release.name)
-    evaluation = history.artifact(run, "Evaluator/evaluation") if run and kept else None
+    evaluation = history.outputs(run).evaluation if run and kept else None
     metrics = Verdict.read(evaluation).candidate if evaluation else None
     return Lineage(
         version=release.version,

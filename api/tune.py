@@ -69,7 +69,7 @@ def tune(
 
 def _trials(workspace: Workspace, run_number: int | None) -> list[Trial]:
     history = History(workspace)
-    folder = run_number and history.artifact(history.run(run_number), "Tuner/tuner_results")
+    folder = run_number and history.outputs(history.run(run_number)).trials
     return TRIALS.validate_json((folder / RESULTS_FILE).read_bytes()) if folder else []
 
 

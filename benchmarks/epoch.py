@@ -13,6 +13,7 @@ import numpy as np
 from reviewflow.corpus.reader import read_corpus
 from reviewflow.quiet import chatter_to
 from reviewflow.settings.schema import Settings, load_settings
+from reviewflow.tasks.single import SingleLabel
 
 FILES = {"lstm": "imdb/train.csv.gz", "stacked-bilstm": "nsmc/ratings_train.txt"}
 _BATCHES = 64
@@ -21,13 +22,14 @@ Pass = Callable[[], object]
 
 def ours(settings: Settings, ids: list[np.ndarray], labels: np.ndarray) -> Pass:
     from reviewflow.memory import reusing_memory
-    from reviewflow.models.classic.learner import Learner
-    from reviewflow.models.classic.network import Network
+    from reviewflow.models.classic.learner import ClassicLearner
+    from reviewflow.models.classic.network import ClassicNetwork
     from reviewflow.models.training.data import Ragged
     from reviewflow.models.training.replicas import Replicas
 
-    learner = Learner(
-        Network(settings.text, settings.model, 2),
+    learner = ClassicLearner(
+        ClassicNetwork(settings.text, settings.model, 2),
+        SingleLabel(classes=["0", "1"]),
         settings.training,
         np.ones(2),
         settings.training.batch_size or 32,
@@ -75,7 +77,7 @@ def _ids(texts: list[str], settings: Settings) -> list[np.ndarray]:
     """Hashed rather than looked up, which changes neither lengths nor cost."""
     import tensorflow as tf
 
-    from reviewflow.transform.words import split_words
+    from reviewflow.models.classic.words import split_words
 
     tokens = split_words(tf.constant(texts), settings.text)[:, : settings.text.length]
     ids = 1 + tf.strings.to_hash_bucket_fast(tokens, settings.text.vocabulary_size - 1)

@@ -13,17 +13,10 @@ from reviewflow.features import LABEL, LENGTH, SPAN
 from reviewflow.gate.baseline import Baseline
 from reviewflow.gate.collapse import collapse
 from reviewflow.gate.judge import judge
-from reviewflow.gate.metrics import scores_from_counts
 from reviewflow.gate.settings import GateSettings
-from reviewflow.gate.verdict import (
-    CURRENT,
-    FAIR,
-    LIVE_PREDICTED,
-    PREDICTED,
-    REFERENCE,
-    Scores,
-    Verdict,
-)
+from reviewflow.gate.verdict import CURRENT, FAIR, LIVE_PREDICTED, PREDICTED, REFERENCE, Verdict
+from reviewflow.tasks.metrics import scores_from_counts
+from reviewflow.tasks.scores import Scores
 
 CLASSES = np.array(["negative", "positive"])
 LIVE_ACCURACY = 0.88

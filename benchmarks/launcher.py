@@ -17,7 +17,6 @@ from typing import Any, Self
 import psutil
 
 from reviewflow import progress
-from reviewflow.store.releases import STAGING
 
 # Stages beside the pipeline's own: parts of the push, and the recording and tidying after it.
 COPY, RENAME, FINISH = "Push: copy", "Push: rename", "Finish"
@@ -44,9 +43,9 @@ def _command(arguments: list[str], pipe: Connection, log: Path) -> None:
         enter(FINISH if event.finished and event.stage == "Pusher" else event.stage)
 
     def audit(event: str, values: tuple[Any, ...]) -> None:
-        if event == "shutil.copytree" and str(values[1]).endswith(STAGING):
+        if event == "shutil.copytree" and _is_a_version_draft(values[1]):
             enter(COPY)
-        elif event == "os.rename" and str(values[0]).endswith(STAGING):
+        elif event == "os.rename" and _is_a_version_draft(values[0]):
             enter(RENAME)
 
     sys.addaudithook(audit)
@@ -136,3 +135,7 @@ class Launched:
                 process.kill()
         self._process.join()
         self._pipe.close()
+
+
+def _is_a_version_draft(path: Any) -> bool:
+    return Path(str(path)).match("serving/*/.*.draft")

@@ -1,17 +1,12 @@
 """The ExampleGen component."""
 
-from typing import ClassVar
-
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from tfx.dsl.components.base.base_beam_component import BaseBeamComponent
-from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
-from tfx.types import ComponentSpec, standard_artifacts
-from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+from tfx.types.standard_artifacts import Examples
 
-from reviewflow.components.base import Artifacts, BeamExecutor, Properties, only, with_outputs
+from reviewflow.components.base import Component, Executor, Made
 from reviewflow.examples.assignment import ExampleSources, Split, assign_splits
 from reviewflow.examples.files import (
     mark_as_parquet,
@@ -30,21 +25,27 @@ _NAMES = {
 }
 
 
-class Executor(BeamExecutor):
-    def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
-        sources = ExampleSources.model_validate_json(properties["sources"])
+class ExampleGen(Component):
+    """Merges staged spans into `train`, `validation` and `gate` splits, as Parquet.
+
+    A staged folder is named by its content, so TFX's cache notices any change to the data.
+    """
+
+    @staticmethod
+    def execute(
+        executor: Executor, sources: ExampleSources, span: int, examples: Made[Examples]
+    ) -> None:
         assignment = assign_splits(sources)
-        examples = only(outputs, "examples")
         names = {split: name for split, name in _NAMES.items() if split in assignment.splits}
         mark_as_parquet(examples, list(names.values()))
-        examples.span = properties["span"]
+        examples.span = span
 
         folders = {int(split): split_folder(examples.uri, name) for split, name in names.items()}
         work = [
-            (number, span.name, str(path), splits)
-            for number, (span, path, splits) in enumerate(assignment.by_file())
+            (number, staged.name, str(path), splits)
+            for number, (staged, path, splits) in enumerate(assignment.by_file())
         ]
-        with self.beam_pipeline() as pipeline:
+        with executor.beam_pipeline() as pipeline:
             _ = pipeline | beam.Create(work) | beam.Map(_split_file, folders, sources.spellings)
 
 
@@ -61,33 +62,3 @@ def _split_file(
     for split, folder in folders.items():
         if split in splits:
             write_batch(rows.filter(splits == split), folder, f"{number:06}")
-
-
-class ExampleGenSpec(ComponentSpec):
-    PARAMETERS: ClassVar = {
-        "sources": ExecutionParameter(type=str),
-        "span": ExecutionParameter(type=int),
-        "code_version": ExecutionParameter(type=str),
-    }
-    INPUTS: ClassVar[dict] = {}
-    OUTPUTS: ClassVar = {"examples": ChannelParameter(type=standard_artifacts.Examples)}
-
-
-class ExampleGen(BaseBeamComponent):
-    """Merges staged spans into `train`, `validation` and `gate` splits, as Parquet.
-
-    A staged folder is named by its content, so TFX's cache notices any change to the data.
-    """
-
-    SPEC_CLASS = ExampleGenSpec
-    EXECUTOR_SPEC = BeamExecutorSpec(Executor)
-
-    def __init__(self, sources: ExampleSources, span: int, code_version: str) -> None:
-        super().__init__(
-            with_outputs(
-                ExampleGenSpec,
-                sources=sources.model_dump_json(),
-                span=span,
-                code_version=code_version,
-            )
-        )

@@ -1,15 +1,10 @@
 """The Pusher component."""
 
 from pathlib import Path
-from typing import ClassVar
 
-from tfx.dsl.components.base.base_component import BaseComponent
-from tfx.dsl.components.base.base_executor import BaseExecutor
-from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
-from tfx.types import Channel, ComponentSpec, standard_artifacts
-from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+from tfx.types.standard_artifacts import InfraBlessing, Model, ModelBlessing, PushedModel
 
-from reviewflow.components.base import Artifacts, Properties, export_of, only, with_outputs
+from reviewflow.components.base import Component, Executor, Made, export_of
 from reviewflow.components.blessing import blesses
 from reviewflow.errors import ReviewflowError
 from reviewflow.storage import on_disk
@@ -17,18 +12,26 @@ from reviewflow.store.releases import Release, publish
 from reviewflow.workspace import versions_in
 
 
-class Executor(BaseExecutor):
-    def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
-        model, pushed = only(inputs, "model"), only(outputs, "pushed_model")
-        pushed.set_int_custom_property("pushed", 0)
-        if not all(blesses(only(inputs, key), model) for key in ("blessing", "infra_blessing")):
+class Pusher(Component):
+    """Publishes a model that holds both blessings, if `release.previous` is still live."""
+
+    @staticmethod
+    def execute(
+        executor: Executor,
+        model: Model,
+        blessing: ModelBlessing,
+        infra_blessing: InfraBlessing,
+        destination: Path,
+        release: Release,
+        pushed_model: Made[PushedModel],
+    ) -> None:
+        pushed_model.set_int_custom_property("pushed", 0)
+        if not (blesses(blessing, model) and blesses(infra_blessing, model)):
             return
-        base = Path(properties["destination"])
-        release = Release.model_validate_json(properties["release"])
-        live = max(versions_in(base), default=None)
+        live = max(versions_in(destination), default=None)
         if live != release.previous:
             # An orchestrator may retry this step after its rename has happened.
-            published = Release.read(base / str(live))
+            published = Release.read(destination / str(live))
             if not published or published.run != release.run:
                 raise ReviewflowError(
                     f"Version {live} went live after this model was judged, so it was not pushed. "
@@ -36,46 +39,9 @@ class Executor(BaseExecutor):
                 )
         else:
             with on_disk(export_of(model)) as export:
-                published = publish(export, base, release)
-        pushed.set_int_custom_property("pushed", 1)
-        pushed.set_string_custom_property("pushed_version", str(published.version))
-        pushed.set_string_custom_property("pushed_destination", str(base / str(published.version)))
-
-
-class PusherSpec(ComponentSpec):
-    PARAMETERS: ClassVar = {
-        "destination": ExecutionParameter(type=str),
-        "release": ExecutionParameter(type=str),
-    }
-    INPUTS: ClassVar = {
-        "model": ChannelParameter(type=standard_artifacts.Model),
-        "blessing": ChannelParameter(type=standard_artifacts.ModelBlessing),
-        "infra_blessing": ChannelParameter(type=standard_artifacts.InfraBlessing),
-    }
-    OUTPUTS: ClassVar = {"pushed_model": ChannelParameter(type=standard_artifacts.PushedModel)}
-
-
-class Pusher(BaseComponent):
-    """Publishes a model that holds both blessings, if `release.previous` is still live."""
-
-    SPEC_CLASS = PusherSpec
-    EXECUTOR_SPEC = ExecutorClassSpec(Executor)
-
-    def __init__(
-        self,
-        model: Channel,
-        blessing: Channel,
-        infra_blessing: Channel,
-        destination: Path,
-        release: Release,
-    ) -> None:
-        super().__init__(
-            with_outputs(
-                PusherSpec,
-                model=model,
-                blessing=blessing,
-                infra_blessing=infra_blessing,
-                destination=str(destination),
-                release=release.model_dump_json(),
-            )
+                published = publish(export, destination, release)
+        pushed_model.set_int_custom_property("pushed", 1)
+        pushed_model.set_string_custom_property("pushed_version", str(published.version))
+        pushed_model.set_string_custom_property(
+            "pushed_destination", str(destination / str(published.version))
         )

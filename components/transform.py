@@ -3,30 +3,26 @@
 import functools
 import posixpath
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
 
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import tensorflow as tf
 import tensorflow_transform.beam as tft_beam
 from tensorflow_metadata.proto.v0 import schema_pb2
-from tfx.dsl.components.base import base_beam_component, executor_spec
-from tfx.types import Artifact, Channel, ComponentSpec, standard_artifacts
-from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+from tfx.types import Artifact
+from tfx.types.standard_artifacts import Examples, Schema, TransformGraph
 from tfx_bsl.tfxio.tensor_adapter import TensorAdapterConfig
 
-from reviewflow.components.base import Artifacts, BeamExecutor, Properties, only, with_outputs
+from reviewflow.components.base import Component, Executor, Made
 from reviewflow.examples import files as parquet
 from reviewflow.features import KEY, LABEL, TEXT
 from reviewflow.memory import reusing_memory
-from reviewflow.models.classic import features as classic
-from reviewflow.models.evidence.features import mapping as evidence
-from reviewflow.models.settings import ModelSettings
-from reviewflow.transform.keys import CLASS_INDEX, INPUTS, NO_CLASS, ROW_FACTS, SPLIT, SPLITS
+from reviewflow.models.recipe import FeatureRecipe
+from reviewflow.models.registry import FAMILIES
+from reviewflow.tasks.task import Task
+from reviewflow.transform.keys import CLASS_INDEX, INPUTS, ROW_FACTS, SPLIT, SPLITS
 from reviewflow.transform.preprocessing import preprocessing_fn
-from reviewflow.transform.settings import FeatureSettings, TextSettings
 
 # A row's file and its place in it. It passes by the graph and names the output files, so that
 # row order does not depend on which worker took which bundle.
@@ -43,84 +39,52 @@ _TENSORS = TensorAdapterConfig(
 )
 
 
-class TransformSpec(ComponentSpec):
-    PARAMETERS: ClassVar = {
-        "settings": ExecutionParameter(type=str),
-        "code_version": ExecutionParameter(type=str),
-    }
-    INPUTS: ClassVar = {
-        "examples": ChannelParameter(type=standard_artifacts.Examples),
-        "schema": ChannelParameter(type=standard_artifacts.Schema, optional=True),
-    }
-    OUTPUTS: ClassVar = {
-        "transform_graph": ChannelParameter(type=standard_artifacts.TransformGraph),
-        "transformed_examples": ChannelParameter(type=standard_artifacts.Examples),
-    }
+class Transform(Component):
+    """Analyses the training rows, and writes each row's features, key and class index."""
 
-
-class Executor(BeamExecutor):
-    def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
-        settings = FeatureSettings.model_validate_json(properties["settings"])
-        family = classic if settings.family == "classic" else evidence
-        examples, graph = only(inputs, "examples"), only(outputs, "transform_graph")
-        transformed = only(outputs, "transformed_examples")
-
+    @staticmethod
+    def execute(
+        executor: Executor,
+        examples: Examples,
+        schema: Schema | None,
+        recipe: FeatureRecipe,
+        transform_graph: Made[TransformGraph],
+        transformed_examples: Made[Examples],
+    ) -> None:
+        family = FAMILIES[recipe.family].features()
+        mapping = functools.partial(
+            family.features, text=recipe.text, classes=len(recipe.task.classes)
+        )
         present = parquet.split_names(examples)
         written = [split for split in family.TRANSFORMED_SPLITS if split in present]
-        parquet.mark_as_parquet(transformed, written)
-        folders = {split: parquet.split_folder(transformed.uri, split) for split in written}
+        parquet.mark_as_parquet(transformed_examples, written)
+        folders = {
+            split: parquet.split_folder(transformed_examples.uri, split) for split in written
+        }
         for folder in folders.values():
             tf.io.gfile.makedirs(folder)
         files = _files(examples, written)
         analysed = _files(examples, [s for s in family.ANALYSED_SPLITS if s in present])
 
         # Beside the output, where every worker can reach it.
-        scratch = posixpath.join(graph.uri, "scratch")
+        scratch = posixpath.join(transform_graph.uri, "scratch")
         with (
             reusing_memory(),
-            self.beam_pipeline() as pipeline,
+            executor.beam_pipeline() as pipeline,
             tft_beam.Context(temp_dir=scratch, passthrough_keys={_POSITION}),
         ):
             # Read twice: a runner would hold a shared read in memory until the analysis ends.
             transform_fn = (
-                _read(pipeline, "ToAnalyse", analysed, settings.classes),
+                _read(pipeline, "ToAnalyse", analysed, recipe.task),
                 _TENSORS,
-            ) | tft_beam.AnalyzeDataset(
-                functools.partial(preprocessing_fn, settings=settings, mapping=family.features)
-            )
-            transform_fn | tft_beam.WriteTransformFn(graph.uri)
+            ) | tft_beam.AnalyzeDataset(functools.partial(preprocessing_fn, mapping=mapping))
+            transform_fn | tft_beam.WriteTransformFn(transform_graph.uri)
             batches, _ = (
-                (_read(pipeline, "ToTransform", files, settings.classes), _TENSORS),
+                (_read(pipeline, "ToTransform", files, recipe.task), _TENSORS),
                 transform_fn,
             ) | tft_beam.TransformDataset(list(family.SERVING_ONLY), output_record_batches=True)
             batches | "Write" >> beam.Map(_write, [folders[split] for split, _ in files])
         tf.io.gfile.rmtree(scratch)
-
-
-class Transform(base_beam_component.BaseBeamComponent):
-    """Analyses the training rows, and writes each row's features, key and class index."""
-
-    SPEC_CLASS = TransformSpec
-    EXECUTOR_SPEC = executor_spec.BeamExecutorSpec(Executor)
-
-    def __init__(
-        self,
-        examples: Channel,
-        schema: Channel | None,
-        text: TextSettings,
-        model: ModelSettings,
-        classes: list[str],
-        code_version: str,
-    ) -> None:
-        super().__init__(
-            with_outputs(
-                TransformSpec,
-                examples=examples,
-                schema=schema,
-                settings=model.feature_settings(text, classes).model_dump_json(),
-                code_version=code_version,
-            )
-        )
 
 
 def _files(examples: Artifact, splits: Sequence[str]) -> list[tuple[str, str]]:
@@ -128,16 +92,16 @@ def _files(examples: Artifact, splits: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def _read(
-    pipeline: beam.Pipeline, name: str, files: list[tuple[str, str]], classes: list[str]
+    pipeline: beam.Pipeline, name: str, files: list[tuple[str, str]], task: Task
 ) -> beam.PCollection:
     return (
         pipeline
         | f"Files{name}" >> beam.Create([(number, *file) for number, file in enumerate(files)])
-        | f"Read{name}" >> beam.FlatMap(_input_batches, classes)
+        | f"Read{name}" >> beam.FlatMap(_input_batches, task)
     )
 
 
-def _input_batches(file: tuple[int, str, str], classes: list[str]) -> Iterator[pa.RecordBatch]:
+def _input_batches(file: tuple[int, str, str], task: Task) -> Iterator[pa.RecordBatch]:
     number, split, path = file
     position = number * _ROWS_PER_FILE
     for batch in parquet.read_batches([path], [TEXT, LABEL, KEY]):
@@ -146,7 +110,7 @@ def _input_batches(file: tuple[int, str, str], classes: list[str]) -> Iterator[p
         columns = {
             TEXT: batch[TEXT],
             KEY: batch[KEY],
-            CLASS_INDEX: pc.index_in(batch[LABEL], pa.array(classes)).fill_null(NO_CLASS),
+            CLASS_INDEX: task.targets(batch[LABEL]),
             SPLIT: pa.repeat(SPLITS.index(split), rows),
             _POSITION: pa.array(np.arange(position, position + rows)),
         }

@@ -12,7 +12,28 @@ from pydantic_core import to_json
 from reviewflow import __version__
 from reviewflow.errors import ReviewflowError
 
-_LAYERS = ("", ".components", ".corpus", ".examples", ".gate", ".models", ".tasks", ".transform")
+# Only the source that can change a model or a verdict: an edit elsewhere must not force a retrain.
+DECISIVE_FOLDERS = (
+    "components",
+    "corpus",
+    "examples",
+    "gate",
+    "models",
+    "tasks",
+    "transform",
+    "pipeline/intake",
+    "serving/runtime",
+)
+DECISIVE_FILES = (
+    "decision",
+    "features",
+    "model_card",
+    "pipeline/runs/graph",
+    "pipeline/runs/plan",
+    "serving/classifier",
+    "serving/predictions",
+    "serving/warmup",
+)
 _LIBRARIES = ("tensorflow", "keras", "tensorflow-transform", "tfx")
 
 
@@ -27,11 +48,19 @@ def file_digest(path: Path) -> str:
 
 @cache
 def code_version() -> str:
-    """The release, plus a hash of its source and of the libraries that shape a model."""
-    folders = [Path(import_module(f"reviewflow{layer}").__path__[0]) for layer in _LAYERS]
-    sources = sorted({path for folder in folders for path in folder.rglob("*.py")})
+    """The release, plus a hash of the decisive source and of the libraries that shape a model."""
+    sources = [_source(f"{name}.py") for name in DECISIVE_FILES]
+    sources += [path for name in DECISIVE_FOLDERS for path in _source(name).rglob("*.py")]
     contents = sorted(map(file_digest, sources))
     return f"{__version__}+{digest_of(contents, [version(name) for name in _LIBRARIES])[:12]}"
+
+
+def _source(name: str) -> Path:
+    """In a checkout, each layer is a folder of its own beside this one."""
+    layer, _, rest = name.partition("/")
+    if layer.endswith(".py"):
+        return Path(__file__).with_name(layer)
+    return Path(import_module(f"reviewflow.{layer}").__path__[0], rest)
 
 
 def require_code_version(wanted: str) -> None:

@@ -8,6 +8,7 @@ SPAN = "span"
 LENGTH = "length"  # in characters
 EMPTY = "empty"  # 1 where the text is blank
 SLICE_PREFIX = "slice:"
+NO_CLASS = -1  # in place of a class's index, for a row without a label
 
 # Splits of the Examples artifact.
 TRAIN = "train"
@@ -19,12 +20,14 @@ UNLABELLED = "unlabelled"
 TEXT_SEPARATOR = "\n"
 
 DEFAULT_MODEL_NAME = "reviews"
+EXPORT_FOLDER = "Format-Serving"  # in the Trainer's artifact, as TFX names it
 
 # Signatures, and their outputs beside LABEL.
 PREDICT_SIGNATURE = "serving_default"
 CLASSIFY_SIGNATURE = "classify"
 REGRESS_SIGNATURE = "regress"
 EXPLAIN_SIGNATURE = "explain"
+COLUMNS_SIGNATURE = "columns"  # as PREDICT_SIGNATURE, with an input for each text column
 SCORE = "score"
 PROBABILITIES = "probabilities"
 CLASSES = "classes"

@@ -1,23 +1,43 @@
 """What an export says about itself, readable without TensorFlow."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from reviewflow.decision import decide
 from reviewflow.features import TEXT_SEPARATOR
 from reviewflow.storage import Location
 
+if TYPE_CHECKING:
+    import numpy as np
+
 CARD_FILE = "assets.extra/reviewflow.json"
+# The values that overrode the run's settings, by dotted key.
+TUNED_FILE = "assets.extra/tuned.json"
 
 
 @dataclass(frozen=True)
 class ModelCard:
+    """A field that older exports lack has the default that describes them."""
+
     classes: list[str]
     """In the order of the `probabilities` columns."""
     positive_label: str | None
     """The class whose probability `regress` gives; None with more than two classes."""
     parameters: int
     text_separator: str = TEXT_SEPARATOR
+    text_columns: list[str] = field(default_factory=list)
+    """Those that `data.text` named, in the order in which they are joined."""
+    answer_weights: list[float] | None = None
+    """What the export's decision multiplies each class's probability by."""
+
+    def decide(self, probabilities: "np.ndarray") -> "np.ndarray":
+        """The index of the class that the export answers with, for each row."""
+        import numpy as np
+
+        weights = self.answer_weights and np.array(self.answer_weights, np.float32)
+        return decide(probabilities, weights, np.argmax)
 
     def write(self, export: Path) -> None:
         path = export / CARD_FILE
@@ -28,4 +48,7 @@ class ModelCard:
     def read(cls, export: Location) -> "ModelCard | None":
         """The card of a SavedModel folder, or None if reviewflow did not make it."""
         path = export / CARD_FILE
-        return cls(**json.loads(path.read_bytes())) if path.is_file() else None
+        if not path.is_file():
+            return None
+        stored = json.loads(path.read_bytes())
+        return cls(**{one.name: stored[one.name] for one in fields(cls) if one.name in stored})

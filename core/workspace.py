@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from reviewflow.atomic import drafting
 from reviewflow.errors import InputError
 from reviewflow.features import DEFAULT_MODEL_NAME
 
@@ -60,13 +61,11 @@ class Workspace:
                     "Name a new folder with --workspace."
                 )
             try:
-                workspace.root.mkdir(parents=True, exist_ok=True)
-                draft = workspace.marker.with_suffix(f".{os.getpid()}.tmp")
                 urls = {"metadata_url": metadata_url, "artifacts_url": artifacts_url}
-                draft.write_text(json.dumps({"format": FORMAT_VERSION, **urls}), encoding="utf-8")
+                with drafting(workspace.marker) as draft:
+                    draft.write_text(json.dumps({"format": FORMAT_VERSION, **urls}), "utf-8")
             except OSError as error:
                 raise InputError(f"Cannot make a workspace at {root}: {error.strerror}.") from None
-            draft.replace(workspace.marker)
         if metadata_url and metadata_url != cls.open(root).metadata_url:
             raise InputError(
                 f"The workspace at {root} keeps its history in "

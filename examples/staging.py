@@ -1,7 +1,5 @@
 """Users' files, read once into Parquet, so that each span is ingested once and checked early."""
 
-import os
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from reviewflow.atomic import drafting
 from reviewflow.corpus.reader import Corpus
 from reviewflow.corpus.splits import text_keys
 from reviewflow.features import EMPTY, KEY, LABEL, LENGTH, SLICE_PREFIX, TEXT
@@ -28,21 +27,13 @@ def staging(
     corpus: Corpus, folder: Path, *, slices: Sequence[str] = (), group: str | None = None
 ) -> Iterator[None]:
     """Write the corpus. `folder` appears, whole, if the block that follows raises nothing."""
-    draft = folder.with_name(f"{folder.name}.draft")
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
-    try:
+    with drafting(folder, durable=True) as draft:
+        draft.mkdir()
         for number, rows in enumerate(_in_file_sizes(corpus.batches())):
             table = _with_keys(rows, slices, group)
             pq.write_table(table, draft / f"{number:06}.parquet", compression="lz4")
         (draft / SPAN_SUMMARY_FILE).write_text(corpus.summary.model_dump_json(), encoding="utf-8")
-        for path in draft.iterdir():
-            with path.open("rb") as file:
-                os.fsync(file.fileno())
         yield
-        draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def staged_files(folder: str | Path) -> list[Location]:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from reviewflow.features import LABEL
 from reviewflow.gate.collapse import collapse
-from reviewflow.gate.metrics import paired_difference, z_score
-from reviewflow.gate.settings import METRIC_NAMES, GateSettings
+from reviewflow.gate.noise import paired_difference
+from reviewflow.gate.settings import GateSettings
 from reviewflow.gate.slices import slice_columns, slice_title
 from reviewflow.gate.verdict import (
     CURRENT,
@@ -21,6 +21,8 @@ from reviewflow.gate.verdict import (
     Comparison,
     Verdict,
 )
+from reviewflow.tasks.metrics import z_score
+from reviewflow.tasks.scores import METRIC_NAMES
 from reviewflow.terminal import some_of
 
 _LEAST_SLICE_ROWS = 5

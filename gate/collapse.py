@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from reviewflow.gate.metrics import z_score
-from reviewflow.gate.verdict import Scores
+from reviewflow.tasks.metrics import z_score
+from reviewflow.tasks.scores import Scores
 
 _CONFIDENCE = 0.99
 _LEAST_FALL = 0.1

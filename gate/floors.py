@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from reviewflow.features import LABEL
-from reviewflow.gate.metrics import luck, wilson_interval, z_score
-from reviewflow.gate.settings import METRIC_NAMES, GateSettings
-from reviewflow.gate.verdict import PREDICTED, Check, Scores
+from reviewflow.gate.noise import luck
+from reviewflow.gate.settings import GateSettings
+from reviewflow.gate.verdict import PREDICTED, Check
+from reviewflow.tasks.metrics import wilson_interval, z_score
+from reviewflow.tasks.scores import METRIC_NAMES, Scores
 
 _MOST_LUCK = 0.01
 _LEAST_LEAD = 0.02

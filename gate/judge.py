@@ -7,7 +7,8 @@ import pandas as pd
 from reviewflow.gate.baseline import Baseline, against_live
 from reviewflow.gate.floors import floor_checks, hopeless_slices
 from reviewflow.gate.settings import GateSettings
-from reviewflow.gate.verdict import CURRENT, Check, Scores, Verdict
+from reviewflow.gate.verdict import CURRENT, Check, Verdict
+from reviewflow.tasks.scores import Scores
 
 
 def judge(

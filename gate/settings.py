@@ -1,17 +1,12 @@
 """What the gate asks of a model."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from reviewflow.section import Section
+from reviewflow.tasks.scores import Metric
 
-Metric = Literal["accuracy", "macro_f1", "balanced_accuracy"]
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "macro_f1": "macro F1",
-    "balanced_accuracy": "balanced accuracy",
-}
 Share = Annotated[float, Field(ge=0, le=1)]
 
 

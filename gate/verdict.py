@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from reviewflow.storage import Location
+from reviewflow.tasks.scores import Scores
 
 VERDICT_FILE = "verdict.json"
 # A row for each text that was judged: the Examples' columns, and those named below.
@@ -16,29 +17,6 @@ LIVE_SCORE = "live_score"
 CURRENT = "current"  # in this run's gate split
 REFERENCE = "reference"  # among the rows that the live model was blessed on
 FAIR = "fair"  # the live model did not train on it
-
-
-class ClassScores(BaseModel):
-    rows: int
-    precision: float
-    recall: float
-
-
-class SliceScores(BaseModel):
-    rows: int
-    accuracy: float
-
-
-class Scores(BaseModel):
-    rows: int
-    accuracy: float
-    accuracy_interval: tuple[float, float]
-    """Wilson's, at 95%."""
-    macro_f1: float
-    balanced_accuracy: float
-    classes: dict[str, ClassScores]
-    slices: dict[str, dict[str, SliceScores]] = {}
-    """By column (`length`, `span` and the user's own), then by value."""
 
 
 class Comparison(BaseModel):

@@ -1,15 +1,17 @@
 """The Transform graph and a fitted scorer as one SavedModel that takes raw text."""
 
-import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import numpy as np
 import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
 
 from reviewflow import features as names
+from reviewflow.decision import decide
 from reviewflow.model_card import ModelCard
-from reviewflow.models.family import Scorer
+from reviewflow.models.recipe import Recipe
+from reviewflow.models.scorer import ExplainingScorer, Scorer
+from reviewflow.models.training.checkpoints import VARIABLES
 from reviewflow.serving.warmup import write_warmup
 from reviewflow.transform.keys import ENCODE_SIGNATURE, IDS
 from reviewflow.transform.preprocessing import TransformGraph
@@ -17,86 +19,70 @@ from reviewflow.transform.preprocessing import TransformGraph
 Outputs = dict[str, tf.Tensor]
 
 _STRINGS = tf.TensorSpec([None], tf.string)
-_VARIABLES = "scorer_variables"
 
 
-def export(
-    scorer: Scorer,
-    transform_graph: str,
-    classes: list[str],
-    positive_label: str | None,
-    folder: Path,
-) -> None:
+def export(scorer: Scorer, transform_graph: str, recipe: Recipe, folder: Path) -> None:
     """Write the SavedModel, its card and its warm-up requests."""
-    positive = (positive_label or classes[1]) if len(classes) == 2 else None
     # Only plain variables are tracked: a tracked Keras 3 model gives an export that loads in
     # Python and finds no variables in TensorFlow Serving.
     root = tf.Module()
     root.transform = TransformGraph(transform_graph)
     root.resources = scorer.resources
-    setattr(root, _VARIABLES, scorer.variables)
+    setattr(root, VARIABLES, scorer.variables)
     tf.saved_model.save(
         root,
         str(folder),
-        signatures=_signatures(scorer, root.transform, classes, positive),
+        signatures=_signatures(scorer, root.transform, recipe),
         options=tf.saved_model.SaveOptions(experimental_custom_gradients=False),
     )
+    if len(recipe.text_columns) > 1:
+        _name_inputs(folder / "saved_model.pb", recipe.text_columns)
     for name in scorer.training_assets:
         (folder / "assets" / name).write_bytes(b"")
-    ModelCard(classes, positive, scorer.parameters).write(folder)
+    ModelCard(
+        recipe.task.classes,
+        recipe.task.positive_label,
+        scorer.parameters,
+        text_columns=list(recipe.text_columns),
+        answer_weights=None if scorer.answer_weights is None else scorer.answer_weights.tolist(),
+    ).write(folder)
     write_warmup(folder)
 
 
-def read_variables(saved_model: str) -> dict[str, np.ndarray]:
-    """The values of an export's `Scorer.variables`, without loading its graph."""
-    reader = tf.train.load_checkpoint(posixpath.join(saved_model, "variables", "variables"))
-    return {
-        # A checkpoint escapes "/" and "." in names.
-        key.split("/")[1].replace(".S", "/").replace("..", "."): reader.get_tensor(key)
-        for key in reader.get_variable_to_shape_map()
-        if key.startswith(f"{_VARIABLES}/")
-    }
-
-
 def _signatures(
-    scorer: Scorer, transform: TransformGraph, classes: list[str], positive: str | None
-) -> dict[str, Callable[[tf.Tensor], Outputs]]:
+    scorer: Scorer, transform: TransformGraph, recipe: Recipe
+) -> dict[str, Callable[..., Outputs]]:
+    task, weights = recipe.task, scorer.answer_weights
     traced = tf.function(input_signature=[_STRINGS], autograph=False)
     # Traced once, and called by every signature.
     score = tf.function(scorer.probabilities, autograph=False)
-
-    def class_rows(probabilities: tf.Tensor) -> tf.Tensor:
-        return tf.tile([classes], [tf.shape(probabilities)[0], 1])
 
     def score_examples(examples: tf.Tensor) -> tf.Tensor:
         spec = {names.TEXT: tf.io.FixedLenFeature([], tf.string)}
         return score(transform(tf.io.parse_example(examples, spec)[names.TEXT]))
 
     def predict(text: tf.Tensor) -> Outputs:
-        probabilities = score(transform(text))
-        chosen = scorer.decide(probabilities)
-        return {
-            names.LABEL: tf.gather(classes, chosen),
-            names.SCORE: tf.gather(probabilities, chosen, batch_dims=1),
-            names.PROBABILITIES: probabilities,
-            names.CLASSES: class_rows(probabilities),
-        }
+        return task.outputs(score(transform(text)), weights)
+
+    def predict_joined(*columns: tf.Tensor) -> Outputs:
+        return predict(tf.strings.join(columns, names.TEXT_SEPARATOR))
 
     def classify(inputs: tf.Tensor) -> Outputs:
-        probabilities = score_examples(inputs)
-        return {"classes": class_rows(probabilities), "scores": probabilities}
+        outputs = task.outputs(score_examples(inputs), weights)
+        return {"classes": outputs[names.CLASSES], "scores": outputs[names.PROBABILITIES]}
 
     def regress(inputs: tf.Tensor) -> Outputs:
-        return {"outputs": score_examples(inputs)[:, classes.index(str(positive))]}
+        return {"outputs": score_examples(inputs)[:, task.classes.index(str(task.positive_label))]}
 
     def explain(text: tf.Tensor) -> Outputs:
+        assert isinstance(scorer, ExplainingScorer)
         features = transform(text)
-        chosen = scorer.decide(score(features))
-        tokens, weights = scorer.explain(features, chosen)
+        chosen = decide(score(features), weights, tf.argmax)
+        tokens, effects = scorer.explain(features, chosen)
         return {
-            names.LABEL: tf.gather(classes, chosen),
+            names.LABEL: tf.gather(task.classes, chosen),
             names.TOKENS: tokens.to_tensor(),
-            names.WEIGHTS: weights.to_tensor(),
+            names.WEIGHTS: effects.to_tensor(),
         }
 
     def encode(text: tf.Tensor) -> Outputs:
@@ -106,10 +92,32 @@ def _signatures(
     signatures = {
         names.PREDICT_SIGNATURE: traced(predict),
         names.CLASSIFY_SIGNATURE: traced(classify),
-        names.EXPLAIN_SIGNATURE: traced(explain),
     }
-    if positive is not None:
+    if isinstance(scorer, ExplainingScorer):
+        signatures[names.EXPLAIN_SIGNATURE] = traced(explain)
+    if len(recipe.text_columns) > 1:
+        specs = [
+            tf.TensorSpec([None], tf.string, _input_name(n))
+            for n in range(len(recipe.text_columns))
+        ]
+        signatures[names.COLUMNS_SIGNATURE] = tf.function(predict_joined, specs, autograph=False)
+    if task.positive_label is not None:
         signatures[names.REGRESS_SIGNATURE] = traced(regress)
     if {names.TOKENS, IDS} <= transform.loaded.transform_fn.structured_outputs.keys():
         signatures[ENCODE_SIGNATURE] = traced(encode)
     return signatures
+
+
+def _input_name(place: int) -> str:
+    return f"column_{place}"
+
+
+def _name_inputs(file: Path, columns: Sequence[str]) -> None:
+    """A signature's key can be any string, but TensorFlow derives it from the name of an op."""
+    model = saved_model_pb2.SavedModel.FromString(file.read_bytes())
+    inputs = model.meta_graphs[0].signature_def[names.COLUMNS_SIGNATURE].inputs
+    tensors = [inputs[_input_name(place)].SerializeToString() for place in range(len(columns))]
+    inputs.clear()
+    for name, tensor in zip(columns, tensors, strict=True):
+        inputs[name].ParseFromString(tensor)
+    file.write_bytes(model.SerializeToString())

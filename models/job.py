@@ -1,28 +1,48 @@
-"""One execution of the Trainer, as a value that another process can carry out."""
+"""What a family's `fit` is given, and what it hands back."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
-from tfx.utils import path_utils
+import numpy as np
 
-from reviewflow.models.fitting import fit, write_outputs
-from reviewflow.models.recipe import Plan
+from reviewflow.models.scorer import Scorer
+from reviewflow.models.training.log import TrainingLog, WordVectors
 from reviewflow.models.training.replicas import Replicas
-from reviewflow.section import Section
+from reviewflow.tasks.scores import Metric
+from reviewflow.tasks.task import Task
+
+Text = TypeVar("Text")
+Model = TypeVar("Model")
+Training = TypeVar("Training")
 
 
-class Order(Section):
-    plan: Plan
-    tuned: dict[str, Any]
-    """The settings that the Tuner chose, by dotted key. The plan has them already."""
-    positive_label: str | None
-    uris: dict[str, str]
-    """Of the input and output artifacts, by channel."""
+@dataclass(frozen=True)
+class Job(Generic[Text, Model, Training]):
+    """Each family types it with its own three sections of settings."""
 
-    def carry_out(self, replicas: Replicas, report: Callable[[str, float], None]) -> None:
-        job = self.plan.job(self.uris, report, replicas)
-        fitted = fit(job)
-        if replicas.worker == 0:
-            export = path_utils.serving_model_dir(self.uris["model"])
-            record = self.uris["model_run"]
-            write_outputs(job, fitted, self.positive_label, self.tuned, export, record)
+    examples: str
+    """The URI of the transformed rows; read them with `data.read_feature`."""
+    transform_graph: str
+    text: Text
+    model: Model
+    training: Training
+    task: Task
+    metric: Metric
+    """What the gate will judge the model on."""
+    report: Callable[[str, float], None]
+    """Takes a few words on where training stands, and the fraction done."""
+    replicas: Replicas
+    base_model: str | None = None
+    """The export to start from, if a warm start is wanted and there is one."""
+    trial: bool = False
+    """Only the validation predictions will be used, so a final refit would be wasted."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    scorer: Scorer
+    log: TrainingLog
+    validation_probabilities: np.ndarray
+    """[validation rows, classes], from before any refit on those rows."""
+    word_vectors: WordVectors | None = None

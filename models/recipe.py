@@ -1,49 +1,53 @@
-"""The settings that the Trainer and the Tuner carry as one execution property."""
+"""All that decides a model, beside its rows. It goes from the run to the Trainer as it is."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from tfx.utils import path_utils
-
-from reviewflow.gate.settings import Metric
-from reviewflow.models.family import Job
-from reviewflow.models.settings import ModelSettings, TrainingSettings
-from reviewflow.models.training.replicas import Replicas
+from reviewflow.models.family import Family
+from reviewflow.models.registry import (
+    FAMILIES,
+    FamilyName,
+    ModelSettings,
+    TextSettings,
+    TrainingSettings,
+)
 from reviewflow.section import Section
-from reviewflow.transform.settings import TextSettings
+from reviewflow.tasks.scores import Metric
+from reviewflow.tasks.single import SingleLabel
 
 
-class Plan(Section):
+class FeatureRecipe(Section):
+    """The part that Transform depends on. A change to anything else leaves it cached."""
+
+    family: FamilyName
+    text: TextSettings
+    task: SingleLabel
+
+
+class Recipe(Section):
     text: TextSettings
     model: ModelSettings
     training: TrainingSettings
-    classes: list[str]
+    task: SingleLabel
     metric: Metric
+    text_columns: tuple[str, ...] = ()
+    file_digests: tuple[str, ...] = ()
+    """Of the files that the settings name, since TFX's cache knows only their names."""
 
-    def changed(self, values: Mapping[str, Any]) -> "Plan":
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.model.family]
+
+    @property
+    def features(self) -> FeatureRecipe:
+        text = self.text.model_copy(update={"pad": "end"})
+        task = self.task.model_copy(update={"positive": None})
+        return FeatureRecipe(family=self.model.family, text=text, task=task)
+
+    def changed(self, values: Mapping[str, Any]) -> "Recipe":
         """A checked copy with other values for keys such as `training.epochs`."""
-        plan = self.model_dump()
+        recipe = self.model_dump()
         for key, value in values.items():
             section, name = key.split(".", 1)
-            plan[section][name] = value
-        return Plan.model_validate(plan)
-
-    def job(
-        self,
-        uris: Mapping[str, str],
-        report: Callable[[str, float], None],
-        replicas: Replicas,
-        *,
-        trial: bool = False,
-    ) -> Job:
-        """`uris` are those of the input artifacts, by channel."""
-        base = uris.get("base_model") if self.training.warm_start else None
-        return Job(
-            examples=uris["examples"],
-            transform_graph=uris["transform_graph"],
-            report=report,
-            replicas=replicas,
-            base_model=path_utils.serving_model_dir(base) if base else None,
-            trial=trial,
-            **dict(self),
-        )
+            recipe[section][name] = value
+        return Recipe.model_validate(recipe)

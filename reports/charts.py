@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from reviewflow.gate.metrics import wilson_interval, z_score
+from reviewflow.tasks.metrics import wilson_interval, z_score
 
 Tone = Literal["candidate", "live", "quiet", "faint", "guide", "failed"]
 Point = tuple[float, float]
@@ -93,7 +93,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Range:
+class Bar:
     """One row of a chart of intervals."""
 
     name: str
@@ -103,14 +103,14 @@ class Range:
 
 
 @dataclass(frozen=True)
-class Ranges:
+class Bars:
     title: str
     axis: Axis
-    ranges: Sequence[Range]
+    ranges: Sequence[Bar]
     caption: str = ""
     limit: float | None = None
     """Where a dashed line is drawn."""
 
 
-def ends_of(ranges: Iterable[Range]) -> list[float]:
+def ends_of(ranges: Iterable[Bar]) -> list[float]:
     return [end for one in ranges for found in one.estimates for end in (found.low, found.high)]

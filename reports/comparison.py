@@ -1,10 +1,11 @@
 """The candidate beside the live model: overall, as the gate compared them, and by slice."""
 
 from reviewflow.features import LENGTH, SPAN
-from reviewflow.gate.settings import METRIC_NAMES, GateSettings
-from reviewflow.gate.verdict import Scores, SliceScores, Verdict
-from reviewflow.reports.charts import Axis, Estimate, Range, Ranges, Tone, ends_of
+from reviewflow.gate.settings import GateSettings
+from reviewflow.gate.verdict import Verdict
+from reviewflow.reports.charts import Axis, Bar, Bars, Estimate, Tone, ends_of
 from reviewflow.reports.pages import points
+from reviewflow.tasks.scores import METRIC_NAMES, Scores, SliceScores
 
 _MOST_SLICES = 12
 # The interval of a smaller slice says nothing, and would squeeze all the others.
@@ -17,9 +18,9 @@ def _models(verdict: Verdict) -> dict[Tone, Scores]:
     return models | {"live": verdict.live} if verdict.live else models
 
 
-def accuracies(verdict: Verdict) -> Ranges:
+def accuracies(verdict: Verdict) -> Bars:
     ranges = [
-        Range(
+        Bar(
             tone.capitalize(),
             scores.rows,
             f"{scores.accuracy:.1%}",
@@ -27,19 +28,19 @@ def accuracies(verdict: Verdict) -> Ranges:
         )
         for tone, scores in _models(verdict).items()
     ]
-    return Ranges("Accuracy, with 95% intervals", Axis.of_shares(ends_of(ranges)), ranges)
+    return Bars("Accuracy, with 95% intervals", Axis.of_shares(ends_of(ranges)), ranges)
 
 
-def differences(verdict: Verdict, gate: GateSettings) -> Ranges | None:
+def differences(verdict: Verdict, gate: GateSettings) -> Bars | None:
     ranges = []
     for found in verdict.comparisons:
         gain = found.candidate - found.live
         tone: Tone = "failed" if gain + found.margin < -gate.tolerance else "candidate"
         estimate = Estimate(tone, gain, gain - found.margin, gain + found.margin)
-        ranges.append(Range(f"On {found.on}", found.rows, points(gain), [estimate]))
+        ranges.append(Bar(f"On {found.on}", found.rows, points(gain), [estimate]))
     if not ranges:
         return None
-    return Ranges(
+    return Bars(
         f"Change in {METRIC_NAMES[gate.metric]}, in points",
         Axis.over([*ends_of(ranges), 0, -gate.tolerance], _signed),
         ranges,
@@ -53,7 +54,7 @@ def _signed(difference: float) -> str:
     return f"{difference * 100:+g}".replace("-", "−") if difference else "0"
 
 
-def slices(verdict: Verdict) -> list[Ranges]:
+def slices(verdict: Verdict) -> list[Bars]:
     """A chart for length, and one for each other column that has several values."""
     return [
         _slice_chart(verdict, column, values)
@@ -62,10 +63,10 @@ def slices(verdict: Verdict) -> list[Ranges]:
     ]
 
 
-def _slice_chart(verdict: Verdict, column: str, values: dict[str, SliceScores]) -> Ranges:
+def _slice_chart(verdict: Verdict, column: str, values: dict[str, SliceScores]) -> Bars:
     large = {value: found for value, found in values.items() if found.rows >= _LEAST_ROWS} or values
     ranges = [
-        Range(
+        Bar(
             value,
             ours.rows,
             f"{ours.accuracy:.1%}",
@@ -82,4 +83,4 @@ def _slice_chart(verdict: Verdict, column: str, values: dict[str, SliceScores]) 
         caption = f"The {_MOST_SLICES} most clearly weak of {len(ranges)} slices. {caption}"
         ranges = sorted(ranges, key=lambda one: one.estimates[0].high)[:_MOST_SLICES]
     title = _SLICE_TITLES.get(column, f"Accuracy by {column}")
-    return Ranges(title, Axis.of_shares(ends_of(ranges)), ranges, caption)
+    return Bars(title, Axis.of_shares(ends_of(ranges)), ranges, caption)

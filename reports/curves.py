@@ -1,55 +1,48 @@
 """ROC, precision-recall and calibration, from each row's answer and its score."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
 from reviewflow.features import LABEL, SCORE
 from reviewflow.gate.verdict import LIVE_PREDICTED, LIVE_SCORE, PREDICTED
 from reviewflow.reports.charts import Axis, Line, Plot, Point, Tone
+from reviewflow.tasks.metrics import calibration_error, calibration_gaps
 
 _MODELS: dict[Tone, tuple[str, str]] = {
     "live": (LIVE_PREDICTED, LIVE_SCORE),
     "candidate": (PREDICTED, SCORE),
 }
+# Whether each row is wanted, and its score.
+Ranking = tuple[np.ndarray, np.ndarray]
+Curve = tuple[np.ndarray, np.ndarray, float]
 _MOST_POINTS = 300
 _BINS = 10
 _LEAST_BIN_ROWS = 20
 _DIAGONAL = Line("", "guide", [(0, 0), (1, 1)])
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """How many wanted and unwanted rows score at or above each distinct score, highest first."""
-
-    wanted: np.ndarray
-    unwanted: np.ndarray
-
-    @classmethod
-    def of(cls, is_wanted: np.ndarray, scores: np.ndarray) -> "Ranking":
-        _, rank = np.unique(-scores, return_inverse=True)
-        return cls(np.bincount(rank, is_wanted).cumsum(), np.bincount(rank, ~is_wanted).cumsum())
-
-    def roc(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """False and true positive rates, and the area under them."""
-        x, y = (np.append(0, counts / counts[-1]) for counts in (self.unwanted, self.wanted))
-        return x, y, float(np.diff(x) @ (y[1:] + y[:-1]) / 2)
-
-    def precision_recall(self, total: int) -> tuple[np.ndarray, np.ndarray, float]:
-        """Recall out of `total` rows, precision, and average precision."""
-        x, y = self.wanted / total, self.wanted / (self.wanted + self.unwanted)
-        return np.append(0, x), np.append(y[0], y), float(np.diff(x, prepend=0) @ y)
-
-
 def calibration(right: np.ndarray, scores: np.ndarray) -> tuple[list[Point], float]:
-    """Mean score and accuracy in bins of about equally many rows, and their mean gap."""
+    """Mean score and accuracy in bins of about equally many rows, and the calibration error."""
     count = min(max(len(scores) // _LEAST_BIN_ROWS, 1), _BINS)
-    edges = np.quantile(scores, np.linspace(0, 1, count + 1)[1:-1])
-    bins = pd.DataFrame({"said": scores, "was": right}).groupby(np.searchsorted(edges, scores))
-    means = bins.mean()
-    gap = np.average((means["said"] - means["was"]).abs(), weights=bins.size())
-    return list(means.itertuples(index=False, name=None)), float(gap)
+    was, said = calibration_curve(right, scores.clip(0, 1), n_bins=count, strategy="quantile")
+    error = calibration_error(calibration_gaps(scores, right), len(scores))
+    return list(zip(said.tolist(), was.tolist(), strict=True)), error
+
+
+def precision_recall(wanted: np.ndarray, scores: np.ndarray, total: int) -> Curve:
+    """Recall is out of `total` rows. The area is the average precision."""
+    if not wanted.any():
+        return np.zeros(2), np.zeros(2), 0.0
+    precision, recall, _ = precision_recall_curve(wanted, scores)
+    x, y = recall[::-1] * wanted.sum() / total, np.r_[precision[-2], precision[-2::-1]]
+    return x, y, float(np.diff(x) @ y[1:])
+
+
+def roc(wanted: np.ndarray, scores: np.ndarray) -> Curve:
+    x, y, _ = roc_curve(wanted, scores)
+    return x, y, float(auc(x, y))
 
 
 def curves(rows: pd.DataFrame, classes: list[str], positive: str | None) -> list[Plot]:
@@ -65,11 +58,10 @@ def curves(rows: pd.DataFrame, classes: list[str], positive: str | None) -> list
     }
     is_positive = (rows[LABEL] == positive).to_numpy()
     if not 0 < is_positive.sum() < len(rows):
-        rankings = {tone: Ranking.of(*found) for tone, found in hits.items()}
         caption = "Over all classes, as less and less confident answers are accepted."
-        return [_precision_plot(rankings, len(rows), caption), _calibration_plot(hits)]
+        return [_precision_plot(hits, len(rows), caption), _calibration_plot(hits)]
     rankings = {
-        tone: Ranking.of(is_positive, np.where(said == positive, score, 1 - score))
+        tone: (is_positive, np.where(said == positive, score, 1 - score))
         for tone, (said, score) in answers.items()
     }
     caption = f"For the class “{positive}”, at every threshold."
@@ -89,25 +81,25 @@ def _line(tone: Tone, area_name: str, x: np.ndarray, y: np.ndarray, area: float)
 
 
 def _roc_plot(rankings: dict[Tone, Ranking], caption: str) -> Plot:
-    lines = [_line(tone, "AUC", *ranking.roc()) for tone, ranking in rankings.items()]
+    lines = [_line(tone, "AUC", *roc(*ranking)) for tone, ranking in rankings.items()]
     x, y = (Axis.of_shares(title=f"{kind} positive rate") for kind in ("False", "True"))
     return Plot("ROC", x, y, [_DIAGONAL, *lines], caption)
 
 
 def _precision_plot(rankings: dict[Tone, Ranking], total: int, caption: str) -> Plot:
     lines = [
-        _line(tone, "area", *found.precision_recall(total)) for tone, found in rankings.items()
+        _line(tone, "area", *precision_recall(*found, total)) for tone, found in rankings.items()
     ]
     y = Axis.of_shares([1, *(y for line in lines for _, y in line.points)], "Precision")
     return Plot("Precision and recall", Axis.of_shares(title="Recall"), y, lines, caption)
 
 
-def _calibration_plot(hits: dict[Tone, tuple[np.ndarray, np.ndarray]]) -> Plot:
+def _calibration_plot(hits: dict[Tone, Ranking]) -> Plot:
     lines = []
     for tone, found in hits.items():
         points, gap = calibration(*found)
         tips = [f"Scored {said:.1%}, right on {was:.1%}" for said, was in points]
-        lines.append(Line(f"{tone.capitalize()}, gap {gap:.1%}", tone, points, tips))
+        lines.append(Line(f"{tone.capitalize()}, error {gap:.1%}", tone, points, tips))
     shares = [1, *(share for line in lines for point in line.points for share in point)]
     x, y = (Axis.of_shares(shares, title) for title in ("Score of the answer", "Accuracy"))
     diagonal = Line("", "guide", [(x.low, y.low), (1, 1)])

@@ -14,7 +14,7 @@ _MOST_RUNS = 200
 
 
 @dataclass(frozen=True)
-class Version:
+class VersionRow:
     release: Release
     accuracy: float | None
     kept: bool
@@ -24,7 +24,7 @@ class Version:
 class Model:
     name: str
     live_version: int | None
-    versions: list[Version]
+    versions: list[VersionRow]
     plot: Plot | None
     runs: list[Run]
     """The newest, and any older one that still has its report."""
@@ -49,7 +49,7 @@ def _model(history: History, name: str, runs: list[Run], links: dict[int, str]) 
     accuracy = {run.pipeline_run_id: run.accuracy for run in runs}
     kept = versions_in(history.workspace.serving / name)
     versions = [
-        Version(release, accuracy.get(release.pipeline_run), release.version in kept)
+        VersionRow(release, accuracy.get(release.pipeline_run), release.version in kept)
         for release in history.releases(name)
     ]
     listed = [run for run in runs[:-_MOST_RUNS] if run.id in links] + runs[-_MOST_RUNS:]
@@ -57,7 +57,7 @@ def _model(history: History, name: str, runs: list[Run], links: dict[int, str]) 
     return Model(name, live, versions, _plot(versions), listed, len(runs) - len(listed))
 
 
-def _plot(versions: list[Version]) -> Plot | None:
+def _plot(versions: list[VersionRow]) -> Plot | None:
     scored = [(one.release, one.accuracy) for one in versions if one.accuracy is not None]
     if not scored:
         return None

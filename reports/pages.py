@@ -9,6 +9,7 @@ from filelock import FileLock
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reviewflow import __version__
+from reviewflow.atomic import drafting, remove_drafts
 from reviewflow.terminal import printable
 
 
@@ -16,11 +17,10 @@ def write_page(path: Path, template: str, **facts: Any) -> None:
     """The page appears by one rename. A draft that a crash left is replaced by the next one."""
     html = printable(_environment().get_template(template).render(facts), keep_lines=True)
     path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(".draft")
     # Not the workspace's lock: opening a report must never turn a run away.
-    with FileLock(path.with_name(".lock")):
+    with FileLock(path.with_name(".lock")), drafting(path) as draft:
+        remove_drafts(path.parent)
         draft.write_text(html, encoding="utf-8")
-        draft.replace(path)
 
 
 def shorten(name: str, length: int) -> str:

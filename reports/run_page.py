@@ -4,17 +4,18 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from reviewflow.gate.settings import METRIC_NAMES, GateSettings
 from reviewflow.gate.verdict import Verdict
 from reviewflow.model_card import ModelCard
 from reviewflow.reports import comparison
 from reviewflow.reports.pages import write_page
 from reviewflow.reports.training import read_training
 from reviewflow.settings.schema import Settings
+from reviewflow.settings.stored import dotted
 from reviewflow.storage import Location
 from reviewflow.store.drift import DriftReport
 from reviewflow.store.history import History
 from reviewflow.store.records import Run
+from reviewflow.tasks.scores import METRIC_NAMES
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,10 @@ class Setting:
 
 def write_run_page(history: History, run: Run) -> None:
     workspace = history.workspace
-    kept = {key: out.path for key, out in history.outputs(run).items() if out.is_kept()}
-    export = kept["Trainer/model"] / "Format-Serving" if "Trainer/model" in kept else None
-    record, drift = kept.get("Trainer/model_run"), kept.get("DriftValidator/anomalies")
-    evaluation = kept.get("Evaluator/evaluation")
+    outputs = history.outputs(run)
+    export, record, drift = outputs.export, outputs.training_log, outputs.drift
+    evaluation = outputs.evaluation
+    kept = {"/".join(key): out.path for key, out in outputs.by_channel.items() if out.is_kept()}
     live = next((r for r in history.releases(run.name) if r.version == run.live_version), None)
     write_page(
         workspace.report(run.id),
@@ -42,7 +43,7 @@ def write_run_page(history: History, run: Run) -> None:
         card=ModelCard.read(export) if export else None,
         training=read_training(record) if record else None,
         drift=DriftReport.read(drift) if drift else None,
-        settings=_settings(run.settings, live.settings if live else {}),
+        settings=_settings(run.settings.model_dump(mode="json"), live.settings if live else {}),
         artifacts={key: str(path).removeprefix(f"{workspace.root}/") for key, path in kept.items()},
         **(_judged(run, evaluation, export) if evaluation else {"verdict": None}),
     )
@@ -52,7 +53,7 @@ def _judged(run: Run, evaluation: Location, export: Location | None) -> dict[str
     # A run that trained nothing is spared these imports.
     from reviewflow.reports.answers import read_answers
 
-    verdict, gate = Verdict.read(evaluation), GateSettings.model_validate(run.settings["gate"])
+    verdict, gate = Verdict.read(evaluation), run.settings.gate
     return {
         "verdict": verdict,
         "metrics": METRIC_NAMES,
@@ -77,10 +78,7 @@ def _settings(chosen: dict[str, Any], of_live: dict[str, Any]) -> list[Setting]:
 
 
 def _flatten(settings: dict[str, Any]) -> dict[str, str]:
-    flat: dict[str, Any] = {}
-    for name, values in settings.items():
-        is_section = isinstance(values, dict)
-        flat |= {f"{name}.{key}": v for key, v in values.items()} if is_section else {name: values}
+    flat = dotted(settings)
     # Reports get passed around, and the value of a Beam option can be a credential.
     if options := flat.get("beam.options"):
         flat["beam.options"] = [flag.split("=")[0] for flag in options if flag.startswith("--")]

@@ -16,11 +16,10 @@ from reviewflow.corpus.settings import DataSettings, LabelSettings
 from reviewflow.errors import SettingsError
 from reviewflow.features import DEFAULT_MODEL_NAME
 from reviewflow.gate.settings import GateSettings
-from reviewflow.models.settings import ModelSettings, TrainingSettings
+from reviewflow.models.registry import ModelSettings, TextSettings, TrainingSettings
 from reviewflow.models.tuning.settings import TuneSettings
 from reviewflow.section import Section
 from reviewflow.settings.distribute import DistributeSettings
-from reviewflow.transform.settings import TextSettings
 from reviewflow.workspace import StrPath
 
 DEFAULT_CONFIG = Path("reviewflow.toml")
@@ -144,7 +143,7 @@ def load_settings(
     """
     path = Path(config) if config else DEFAULT_CONFIG
     chosen = _read_toml(path) if config or path.is_file() else {}
-    chosen = _merge(chosen, _nest(overrides or {}))
+    chosen = _merge(chosen, nested(overrides or {}))
     name = preset or chosen.get("preset", "default")
     if name not in preset_names():
         raise SettingsError(f"There is no preset {name!r}. Choose: {', '.join(preset_names())}.")
@@ -154,7 +153,7 @@ def load_settings(
 
 def with_overrides(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
     """A checked copy of `settings` with some dotted keys changed."""
-    return _validate(_merge(settings.model_dump(exclude_unset=True), _nest(overrides)))
+    return _validate(_merge(settings.model_dump(exclude_unset=True), nested(overrides)))
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -166,7 +165,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise SettingsError(f"{path} is not TOML in UTF-8: {error}.") from None
 
 
-def _nest(dotted: Mapping[str, Any]) -> dict[str, Any]:
+def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
     nested: dict[str, Any] = {}
     for key, value in dotted.items():
         # What follows a setting's name is one key of a table, such as a label with a dot in it.

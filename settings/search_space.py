@@ -1,13 +1,11 @@
 """Checks what the Tuner is asked to search, before any work is done."""
 
-from typing import Any
-
 from reviewflow.errors import SettingsError
 from reviewflow.models.tuning.settings import Range
 from reviewflow.settings.fingerprints import named_files
 from reviewflow.settings.schema import Settings, with_overrides
 
-_DECIDED_EARLIER = ("training.validation_share", "training.warm_start")
+_DECIDED_EARLIER = ("model.family", "training.validation_share", "training.warm_start")
 
 
 def searched_files(settings: Settings) -> list[str]:
@@ -30,18 +28,10 @@ def candidates(settings: Settings) -> list[Settings]:
     found = [
         with_overrides(settings, first | {key: value}) for key in space for value in space[key]
     ]
-    for key, values in space.items():
-        if not key.startswith(("model.", "training.")) or _is_shared(settings, key, values):
+    for key in space:
+        if not key.startswith(("model.", "training.")) or key in _DECIDED_EARLIER:
             raise SettingsError(
                 f"{key} cannot be searched: all trials share one split and one Transform. "
                 "Compare its values with `reviewflow run --no-push` instead."
             )
     return found
-
-
-def _is_shared(settings: Settings, key: str, values: list[Any]) -> bool:
-    if not key.startswith("model."):
-        return key in _DECIDED_EARLIER
-    models = [settings.model.model_copy(update={key.removeprefix("model."): v}) for v in values]
-    features = settings.model.feature_settings(settings.text, [])
-    return any(model.feature_settings(settings.text, []) != features for model in models)

@@ -1,6 +1,5 @@
 """Runs, releases and acceptances, kept in ML Metadata beside TFX's own lineage."""
 
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TypeVar
 
@@ -10,6 +9,7 @@ from reviewflow.errors import InputError
 from reviewflow.storage import Location
 from reviewflow.store.artifacts import pipeline_root
 from reviewflow.store.database import open_store
+from reviewflow.store.outputs import Output, Outputs
 from reviewflow.store.records import Acceptance, Run
 from reviewflow.store.releases import Release
 from reviewflow.workspace import Workspace, versions_in
@@ -61,8 +61,7 @@ class History:
     def save_acceptance(self, accepted: Acceptance) -> None:
         self._put(f"{accepted.name}/{accepted.digest}", accepted)
 
-    def outputs(self, run: Run) -> dict[str, "Output"]:
-        """What the run's components made or took from the cache, keyed like `Trainer/model`."""
+    def outputs(self, run: Run) -> Outputs:
         from ml_metadata.proto.metadata_store_pb2 import Artifact, Event
 
         context = self.store.get_context_by_type_and_name("pipeline_run", run.pipeline_run_id)
@@ -74,17 +73,12 @@ class History:
         for artifact in self.store.get_artifacts_by_id(ids):
             # Addressed from the workspace, which may have been moved or copied since.
             component, key, execution = PurePosixPath(artifact.uri).parts[-3:]
-            outputs[f"{component}/{key}"] = Output(
+            outputs[component, key] = Output(
                 path=root / component / key / execution,
                 discarded=artifact.state == Artifact.DELETED,
                 texts={k: v.string_value for k, v in artifact.custom_properties.items()},
             )
-        return outputs
-
-    def artifact(self, run: Run, key: str) -> Location | None:
-        """The folder of one of the run's outputs, if it was made and is still kept."""
-        output = self.outputs(run).get(key)
-        return output.path if output and output.is_kept() else None
+        return Outputs(outputs)
 
     def mark_discarded(self, folder: Location) -> None:
         """From then on TFX's cache passes over the artifact, whatever is left of its files."""
@@ -109,17 +103,6 @@ class History:
         execution = execution or Execution(type_id=type_id, name=key)
         execution.custom_properties["record"].string_value = record.model_dump_json()
         self.store.put_executions([execution])
-
-
-@dataclass(frozen=True)
-class Output:
-    path: Location
-    discarded: bool
-    texts: dict[str, str]
-    """The artifact's string properties."""
-
-    def is_kept(self) -> bool:
-        return not self.discarded and self.path.is_dir()
 
 
 def _type_name(kind: type[BaseModel]) -> str:

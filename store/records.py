@@ -2,11 +2,13 @@
 
 import shlex
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from reviewflow.corpus.summary import ReadSummary, RowCounts
+from reviewflow.settings.schema import Settings
+from reviewflow.settings.stored import migrated
 
 Outcome = Literal["running", "pushed", "held", "refused", "failed", "interrupted", "compiled"]
 SpanState = Literal["used", "set_aside", "waiting", "outside_window"]
@@ -64,7 +66,7 @@ class Run(BaseModel):
     accuracy: float | None = None
     seconds: dict[str, float] = {}
 
-    settings: dict[str, Any]
+    settings: Annotated[Settings, BeforeValidator(migrated)]
     code_version: str
     spans: list[Span]
     """Oldest first."""

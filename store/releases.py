@@ -1,7 +1,6 @@
 """Version folders: what each says of its origin, and how one is published."""
 
 import json
-import os
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,12 +8,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from reviewflow.models.tuning.trials import TUNED_FILE
+from reviewflow.atomic import drafting
+from reviewflow.model_card import TUNED_FILE
 from reviewflow.workspace import versions_in
 
 RELEASE_FILE = "assets.extra/release.json"
-# Not a number, so no server takes it for a version.
-STAGING = ".reviewflow-staging"
 
 
 class Release(BaseModel):
@@ -52,17 +50,9 @@ def publish(export: Path, base: Path, release: Release) -> Release:
     release = release.model_copy(
         update={"version": version, "at": datetime.now(UTC), "settings": settings}
     )
-    staging = base / STAGING
-    shutil.rmtree(staging, ignore_errors=True)
-    try:
-        shutil.copytree(export, staging)
-        (staging / RELEASE_FILE).write_text(release.model_dump_json(indent=2), encoding="utf-8")
-        for path in [*staging.rglob("*"), staging]:
-            _flush(path)
-        staging.rename(base / str(version))
-        _flush(base)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+    with drafting(base / str(version), durable=True) as draft:
+        shutil.copytree(export, draft)
+        (draft / RELEASE_FILE).write_text(release.model_dump_json(indent=2), encoding="utf-8")
     return release
 
 
@@ -72,11 +62,3 @@ def _with_tuned_values(settings: dict[str, Any], export: Path) -> dict[str, Any]
         section, name = key.split(".")
         settings[section] = settings.get(section, {}) | {name: value}
     return settings
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -5,18 +5,17 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from reviewflow.atomic import remove_drafts
 from reviewflow.settings.schema import RetentionSettings
 from reviewflow.storage import Location, children, remove_folder
 from reviewflow.store.artifacts import pipeline_root, remove_stale_copies
 from reviewflow.store.history import History
 from reviewflow.store.records import Run
-from reviewflow.store.releases import STAGING, Release
+from reviewflow.store.releases import Release
 from reviewflow.workspace import versions_in
 
-# What the gate, a warm start and `promote` need of a version's run.
-_NEEDED_BY_VERSIONS = ("Evaluator/evaluation", "Trainer/model", "InfraValidator/blessing")
 DISCARDED = ".discarded"
-_STAGED_NAME = re.compile(r"[0-9a-f]{32}(\.draft|\.discarded)?")
+_STAGED_NAME = re.compile(r"\.?[0-9a-f]{32}(\.draft|\.discarded)?")
 
 
 def prune(history: History, name: str, retention: RetentionSettings) -> None:
@@ -25,10 +24,9 @@ def prune(history: History, name: str, retention: RetentionSettings) -> None:
     trained = [run for run in runs if run.classes]
     held = [run.id for run in trained if run.outcome == "held"][-1:]
 
-    keep = {out.path for run in trained[-retention.runs :] for out in history.outputs(run).values()}
+    keep = {path for run in trained[-retention.runs :] for path in history.outputs(run).paths()}
     for run in (run for run in trained if run.id in (*released, *held)):
-        outputs = history.outputs(run)
-        keep |= {outputs[key].path for key in _NEEDED_BY_VERSIONS if key in outputs}
+        keep |= history.outputs(run).paths(for_a_version=True)
     for folder in set(artifact_folders(history, name)) - keep:
         discard_artifact(history, folder)
 
@@ -71,9 +69,7 @@ def artifact_folders(history: History, name: str) -> list[Location]:
 
 
 def staged_folders(history: History) -> list[Path]:
-    return [
-        path for path in history.workspace.spans.glob("*/") if _STAGED_NAME.fullmatch(path.name)
-    ]
+    return [at for at in history.workspace.spans.glob("*/") if _STAGED_NAME.fullmatch(at.name)]
 
 
 def prune_versions(base: Path, count: int) -> set[int]:
@@ -83,8 +79,9 @@ def prune_versions(base: Path, count: int) -> set[int]:
     keep |= {ours[max(ours)].previous or 0} if ours else set()
     for version in set(ours) - keep:
         discard(base / str(version))
-    for leftover in [*base.glob(f"[0-9]*{DISCARDED}"), base / STAGING]:
-        shutil.rmtree(leftover, ignore_errors=True)
+    for leftover in base.glob(f"[0-9]*{DISCARDED}"):
+        discard(leftover)
+    remove_drafts(base)
     return {release.run for version, release in ours.items() if version in keep}
 
 

@@ -36,7 +36,7 @@ def load_version(history: History, name: str, number: int | None) -> Version | N
         (r for r in history.runs(name) if release and r.pipeline_run_id == release.pipeline_run),
         None,
     )
-    evaluation = history.artifact(run, "Evaluator/evaluation") if run else None
+    evaluation = history.outputs(run).evaluation if run else None
     return Version(number, export, card.classes if card else [], release, run, evaluation)
 
 
@@ -60,7 +60,7 @@ def new_release(history: History, run: Run, action: str, previous: int | None) -
             "pipeline_run": run.pipeline_run_id,
             "previous": previous,
             "text_column": summary.text_column,
-            "settings": run.settings,
+            "settings": run.settings.model_dump(mode="json"),
         }
     )
 

@@ -6,7 +6,6 @@ CLASS_INDEX = "class_index"  # the label's place among the classes; NO_CLASS whe
 SPLIT = "split"  # the split's place in SPLITS
 IDS = "ids"
 
-NO_CLASS = -1
 SPLITS = (TRAIN, VALIDATION, UNLABELLED)
 
 # Each has shape [n]. Analyzers may read them all, but what a model reads comes from TEXT alone.

@@ -7,17 +7,13 @@ import tensorflow as tf
 
 from reviewflow.features import KEY, TEXT
 from reviewflow.transform.keys import CLASS_INDEX, ROW_FACTS
-from reviewflow.transform.settings import FeatureSettings
 
 Features = dict[str, tf.Tensor | tf.RaggedTensor]
 
 
-def preprocessing_fn(
-    inputs: dict[str, tf.Tensor], settings: FeatureSettings, mapping: Callable[..., Features]
-) -> Features:
-    """The family's features, beside each row's key and class index. `keys.INPUTS` go in."""
-    features = mapping(inputs, settings)
-    return {**features, KEY: inputs[KEY], CLASS_INDEX: inputs[CLASS_INDEX]}
+def preprocessing_fn(inputs: dict[str, tf.Tensor], mapping: Callable[..., Features]) -> Features:
+    """A family's `mapping`, beside each row's key and class index. `keys.INPUTS` go in."""
+    return {**mapping(inputs), KEY: inputs[KEY], CLASS_INDEX: inputs[CLASS_INDEX]}
 
 
 def saved_model_of(transform_graph: str) -> str:

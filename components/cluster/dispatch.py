@@ -20,7 +20,7 @@ from reviewflow.components.cluster.messages import (
 )
 from reviewflow.digests import code_version
 from reviewflow.errors import InputError, ReviewflowError
-from reviewflow.models.job import Order
+from reviewflow.models.order import Order
 from reviewflow.settings.distribute import host_and_port
 from reviewflow.storage import Location, write_file
 
@@ -88,7 +88,7 @@ def _require_distinct(workers: Sequence[str]) -> None:
 
 def _with_shared_vectors(order: Order, scratch: Location) -> Order:
     """The file that `model.vectors` names is on this machine alone."""
-    vectors: Path | None = order.plan.model.vectors
+    vectors: Path | None = order.recipe.model.vectors
     if vectors is None:
         return order
     write_file(scratch / "vectors" / vectors.name, vectors.read_bytes())

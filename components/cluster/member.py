@@ -21,7 +21,7 @@ def _train(call: Call, report: Callable[[str, float], None]) -> None:
     share_gpu_memory()
     import tensorflow as tf
 
-    from reviewflow.models.job import Order
+    from reviewflow.models.order import Order
     from reviewflow.models.training.replicas import Replicas
 
     if not (file := locate(call.order)).exists():
@@ -33,10 +33,10 @@ def _train(call: Call, report: Callable[[str, float], None]) -> None:
     os.environ["TF_CONFIG"] = json.dumps({"cluster": {"worker": call.workers}, "task": task})
     strategy = tf.distribute.MultiWorkerMirroredStrategy()
     with ExitStack() as stack:
-        if vectors := order.plan.model.vectors:
+        if vectors := order.recipe.model.vectors:
             folder = stack.enter_context(on_disk(locate(order.uris["vectors"])))
-            plan = order.plan.changed({"model.vectors": folder / vectors.name})
-            order = order.model_copy(update={"plan": plan})
+            recipe = order.recipe.changed({"model.vectors": folder / vectors.name})
+            order = order.model_copy(update={"recipe": recipe})
         order.carry_out(Replicas(strategy, call.index, len(call.workers)), report)
 
 

@@ -16,18 +16,12 @@ from tensorflow_model_analysis.writers import EvalConfigWriter, MetricsPlotsAndV
 from reviewflow.components.statistics.statistics_gen import as_features
 from reviewflow.examples.files import read_batches, write_batch
 from reviewflow.features import LABEL, LENGTH, PROBABILITIES, SCORE, TEXT
-from reviewflow.gate.metrics import scores_from_counts
 from reviewflow.gate.slices import LENGTH_BANDS, slice_title
-from reviewflow.gate.verdict import (
-    CURRENT,
-    LIVE_PREDICTED,
-    LIVE_SCORE,
-    PREDICTED,
-    Scores,
-    SliceScores,
-)
+from reviewflow.gate.verdict import CURRENT, LIVE_PREDICTED, LIVE_SCORE, PREDICTED
 from reviewflow.serving.classifier import Classifier
 from reviewflow.storage import Location, on_disk
+from reviewflow.tasks.metrics import scores_from_counts
+from reviewflow.tasks.scores import Scores, SliceScores
 
 CANDIDATE, BASELINE = "candidate", "baseline"
 # Columns that hold each row's slice, for TFMA alone.

@@ -1,25 +1,18 @@
 """DriftValidator: TFDV's distances between earlier and newer spans."""
 
-import json
 import posixpath
 from collections import Counter
-from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow_data_validation as tfdv
-from pydantic import TypeAdapter
 from tensorflow_data_validation.statistics.stats_impl import generate_statistics_in_memory
 from tensorflow_metadata.proto.v0 import schema_pb2
-from tfx.dsl.components.base.base_component import BaseComponent
-from tfx.dsl.components.base.base_executor import BaseExecutor
-from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
-from tfx.types import ComponentSpec, standard_artifacts
-from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+from tfx.types.standard_artifacts import ExampleAnomalies
 from tfx.utils import io_utils
 
-from reviewflow.components.base import Artifacts, Properties, only, with_outputs
+from reviewflow.components.base import Component, Executor, Made
 from reviewflow.components.statistics.example_validator import ANOMALIES_FILE
 from reviewflow.components.statistics.statistics_gen import OPTIONS, as_features
 from reviewflow.examples.assignment import StagedSpan
@@ -29,7 +22,6 @@ from reviewflow.store.drift import DRIFT_FILE, Drift, DriftReport
 
 _UNKNOWN = "unknown_words"
 _SAMPLE_ROWS = 4_000
-_SPANS = TypeAdapter(list[StagedSpan])
 _BANDS = 10
 
 
@@ -118,44 +110,26 @@ def _label_shift(before: list[str], after: list[str]) -> str:
     return f"The share of label {name!r} went from {shares[name][0]:.0%} to {shares[name][1]:.0%}."
 
 
-class Executor(BaseExecutor):
-    def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
-        earlier, newer = (_SPANS.validate_json(properties[key]) for key in ("earlier", "newer"))
+class DriftValidator(Component):
+    @staticmethod
+    def execute(
+        executor: Executor,
+        earlier: list[StagedSpan],
+        newer: list[StagedSpan],
+        spellings: dict[str, str],
+        anomalies: Made[ExampleAnomalies],
+    ) -> None:
         before, after = (
             sample_staged((span.folder for span in spans), [TEXT, LABEL, KEY, LENGTH], rows)
             for spans, rows in ((earlier, 2 * _SAMPLE_ROWS), (newer, _SAMPLE_ROWS))
         )
-        drifts, anomalies = measure_drift(before, after, json.loads(properties["spellings"]))
+        drifts, found = measure_drift(before, after, spellings)
         report = DriftReport(
             earlier=[span.name for span in earlier],
             newer=[span.name for span in newer],
             features=drifts,
         )
-        folder = only(outputs, "anomalies").uri
-        io_utils.write_bytes_file(posixpath.join(folder, ANOMALIES_FILE), anomalies)
-        io_utils.write_string_file(posixpath.join(folder, DRIFT_FILE), report.model_dump_json())
-
-
-class DriftValidatorSpec(ComponentSpec):
-    PARAMETERS: ClassVar = {
-        name: ExecutionParameter(type=str) for name in ("earlier", "newer", "spellings")
-    }
-    INPUTS: ClassVar[dict] = {}
-    OUTPUTS: ClassVar = {"anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
-
-
-class DriftValidator(BaseComponent):
-    SPEC_CLASS = DriftValidatorSpec
-    EXECUTOR_SPEC = ExecutorClassSpec(Executor)
-
-    def __init__(
-        self, earlier: list[StagedSpan], newer: list[StagedSpan], spellings: dict[str, str]
-    ) -> None:
-        super().__init__(
-            with_outputs(
-                DriftValidatorSpec,
-                earlier=_SPANS.dump_json(earlier).decode(),
-                newer=_SPANS.dump_json(newer).decode(),
-                spellings=json.dumps(spellings),
-            )
+        io_utils.write_bytes_file(posixpath.join(anomalies.uri, ANOMALIES_FILE), found)
+        io_utils.write_string_file(
+            posixpath.join(anomalies.uri, DRIFT_FILE), report.model_dump_json()
         )

@@ -2,19 +2,15 @@
 
 import json
 import posixpath
-from typing import ClassVar
 
 import tensorflow_data_validation as tfdv
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 from tensorflow_metadata.proto.v0.statistics_pb2 import DatasetFeatureStatistics
-from tfx.dsl.components.base.base_component import BaseComponent
-from tfx.dsl.components.base.base_executor import BaseExecutor
-from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
-from tfx.types import Artifact, Channel, ComponentSpec, standard_artifacts
-from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+from tfx.types import Artifact
+from tfx.types.standard_artifacts import ExampleAnomalies, ExampleStatistics, Schema
 from tfx.utils import io_utils
 
-from reviewflow.components.base import Artifacts, Properties, only, with_outputs
+from reviewflow.components.base import Component, Executor, Made
 from reviewflow.components.statistics.schema_gen import SCHEMA_FILE
 from reviewflow.components.statistics.statistics_gen import STATISTICS_FILE
 from reviewflow.examples.files import split_folder, split_names
@@ -53,48 +49,31 @@ def _explain(
     return f"The labels of the {split} rows break the schema: {anomaly.description}"
 
 
-class Executor(BaseExecutor):
-    def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
-        statistics, output = only(inputs, "statistics"), only(outputs, "anomalies")
-        declared = tfdv.load_schema_text(posixpath.join(only(inputs, "schema").uri, SCHEMA_FILE))
-        output.split_names, output.span = statistics.split_names, statistics.span
+class ExampleValidator(Component):
+    @staticmethod
+    def execute(
+        executor: Executor,
+        statistics: ExampleStatistics,
+        schema: Schema,
+        max_empty_share: float,
+        anomalies: Made[ExampleAnomalies],
+    ) -> None:
+        declared = tfdv.load_schema_text(posixpath.join(schema.uri, SCHEMA_FILE))
+        anomalies.split_names, anomalies.span = statistics.split_names, statistics.span
         blessed, blocking = {}, []
         for split in split_names(statistics):
             found = tfdv.load_stats_binary(
                 posixpath.join(split_folder(statistics.uri, split), STATISTICS_FILE)
             )
-            schema = _expectations(declared, split, properties["max_empty_share"])
-            anomalies = tfdv.validate_statistics(found, schema)
-            path = posixpath.join(split_folder(output.uri, split), ANOMALIES_FILE)
-            io_utils.write_bytes_file(path, anomalies.SerializeToString())
-            blessed[split] = int(not anomalies.anomaly_info)
+            faults = tfdv.validate_statistics(
+                found, _expectations(declared, split, max_empty_share)
+            )
+            path = posixpath.join(split_folder(anomalies.uri, split), ANOMALIES_FILE)
+            io_utils.write_bytes_file(path, faults.SerializeToString())
+            blessed[split] = int(not faults.anomaly_info)
             blocking += [
                 _explain(feature, anomaly, found.datasets[0], split)
-                for feature, anomaly in sorted(anomalies.anomaly_info.items())
+                for feature, anomaly in sorted(faults.anomaly_info.items())
             ]
-        output.set_json_value_custom_property("blessed", blessed)
-        output.set_string_custom_property(_BLOCKING, json.dumps(blocking))
-
-
-class ExampleValidatorSpec(ComponentSpec):
-    PARAMETERS: ClassVar = {"max_empty_share": ExecutionParameter(type=float)}
-    INPUTS: ClassVar = {
-        "statistics": ChannelParameter(type=standard_artifacts.ExampleStatistics),
-        "schema": ChannelParameter(type=standard_artifacts.Schema),
-    }
-    OUTPUTS: ClassVar = {"anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
-
-
-class ExampleValidator(BaseComponent):
-    SPEC_CLASS = ExampleValidatorSpec
-    EXECUTOR_SPEC = ExecutorClassSpec(Executor)
-
-    def __init__(self, statistics: Channel, schema: Channel, max_empty_share: float) -> None:
-        super().__init__(
-            with_outputs(
-                ExampleValidatorSpec,
-                statistics=statistics,
-                schema=schema,
-                max_empty_share=float(max_empty_share),
-            )
-        )
+        anomalies.set_json_value_custom_property("blessed", blessed)
+        anomalies.set_string_custom_property(_BLOCKING, json.dumps(blocking))

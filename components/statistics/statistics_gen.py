@@ -1,7 +1,7 @@
 """StatisticsGen: TFDV's statistics of label, length and empty texts. Raw text is not read."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import Any
 
 import apache_beam as beam
 import pyarrow as pa
@@ -9,13 +9,11 @@ import pyarrow.compute as pc
 import tensorflow_data_validation as tfdv
 from tensorflow_data_validation.statistics import stats_impl
 from tensorflow_metadata.proto.v0.statistics_pb2 import DatasetFeatureStatisticsList
-from tfx.dsl.components.base.base_beam_component import BaseBeamComponent
-from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
-from tfx.types import Channel, ComponentSpec, artifact_utils, standard_artifacts
-from tfx.types.component_spec import ChannelParameter
+from tfx.types import artifact_utils
+from tfx.types.standard_artifacts import Examples, ExampleStatistics
 from tfx_bsl.arrow.array_util import ToSingletonListArray
 
-from reviewflow.components.base import Artifacts, BeamExecutor, Properties, only, with_outputs
+from reviewflow.components.base import Component, Executor, Made
 from reviewflow.examples.files import read_batches, split_files, split_folder, split_names
 from reviewflow.features import EMPTY, LABEL, LENGTH, UNLABELLED
 from reviewflow.storage import locate, write_file
@@ -66,9 +64,11 @@ def _write(folder: str, statistics: DatasetFeatureStatisticsList) -> None:
     write_file(locate(folder) / STATISTICS_FILE, statistics.SerializeToString())
 
 
-class Executor(BeamExecutor):
-    def Do(self, inputs: Artifacts, outputs: Artifacts, properties: Properties) -> None:
-        examples, statistics = only(inputs, "examples"), only(outputs, "statistics")
+class StatisticsGen(Component):
+    @staticmethod
+    def execute(
+        executor: Executor, examples: Examples, statistics: Made[ExampleStatistics]
+    ) -> None:
         splits = [split for split in split_names(examples) if split != UNLABELLED]
         statistics.split_names = artifact_utils.encode_split_names(splits)
         statistics.span = examples.span
@@ -77,7 +77,7 @@ class Executor(BeamExecutor):
             for split in splits
             for path in split_files(examples.uri, split)
         ]
-        with self.beam_pipeline() as pipeline:
+        with executor.beam_pipeline() as pipeline:
             _ = (
                 pipeline
                 | beam.Create(files)
@@ -85,17 +85,3 @@ class Executor(BeamExecutor):
                 | beam.CombinePerKey(_Statistics())
                 | beam.MapTuple(_write)
             )
-
-
-class StatisticsGenSpec(ComponentSpec):
-    PARAMETERS: ClassVar[dict] = {}
-    INPUTS: ClassVar = {"examples": ChannelParameter(type=standard_artifacts.Examples)}
-    OUTPUTS: ClassVar = {"statistics": ChannelParameter(type=standard_artifacts.ExampleStatistics)}
-
-
-class StatisticsGen(BaseBeamComponent):
-    SPEC_CLASS = StatisticsGenSpec
-    EXECUTOR_SPEC = BeamExecutorSpec(Executor)
-
-    def __init__(self, examples: Channel) -> None:
-        super().__init__(with_outputs(StatisticsGenSpec, examples=examples))

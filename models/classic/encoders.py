@@ -7,10 +7,9 @@ A `seed` is given while training, for dropout.
 import keras
 import tensorflow as tf
 
-from reviewflow.models.settings import ModelSettings
+from reviewflow.models.classic.settings import ClassicModel, ClassicText
 from reviewflow.models.training.lstm import FusedLSTM
 from reviewflow.transform.keys import PADDING_ID
-from reviewflow.transform.settings import TextSettings
 
 
 def dropout(values: tf.Tensor, rate: float, seed: tf.Tensor | None, layer: int = 0) -> tf.Tensor:
@@ -25,7 +24,7 @@ def dropout(values: tf.Tensor, rate: float, seed: tf.Tensor | None, layer: int =
 class MultiHot(keras.layers.Layer):
     """1 for each id that the text holds."""
 
-    def __init__(self, text: TextSettings) -> None:
+    def __init__(self, text: ClassicText) -> None:
         super().__init__(name="encoder")
         self.width = text.vocabulary_size
 
@@ -42,7 +41,7 @@ class MultiHot(keras.layers.Layer):
 
 
 class _Embedded(keras.layers.Layer):
-    def __init__(self, text: TextSettings, model: ModelSettings) -> None:
+    def __init__(self, text: ClassicText, model: ClassicModel) -> None:
         super().__init__(name="encoder")
         self.text, self.model = text, model
         self.embedding = self.add_weight(
@@ -78,7 +77,7 @@ class Average(_Embedded):
 class Recurrent(_Embedded):
     """The last state of a stack of recurrent layers, with an optional convolution before them."""
 
-    def __init__(self, text: TextSettings, model: ModelSettings) -> None:
+    def __init__(self, text: ClassicText, model: ClassicModel) -> None:
         super().__init__(text, model)
         directions = ("forward", "backward") if model.bidirectional else ("forward",)
         self.stack = [

@@ -3,19 +3,19 @@
 import tensorflow as tf
 
 from reviewflow.features import TEXT, TOKENS, TRAIN, VALIDATION
+from reviewflow.models.classic.settings import ClassicText
+from reviewflow.models.classic.words import split_words
 from reviewflow.transform.keys import FIRST_WORD_ID, IDS
-from reviewflow.transform.settings import FeatureSettings
+from reviewflow.transform.preprocessing import Features
 from reviewflow.transform.vocabulary import vocabulary, word_ids
-from reviewflow.transform.words import split_words
 
-ANALYSED_SPLITS = (TRAIN,)
-TRANSFORMED_SPLITS = (TRAIN, VALIDATION)
-SERVING_ONLY = (TOKENS,)
+ANALYSED_SPLITS: tuple[str, ...] = (TRAIN,)
+TRANSFORMED_SPLITS: tuple[str, ...] = (TRAIN, VALIDATION)
+SERVING_ONLY: tuple[str, ...] = (TOKENS,)
 
 
-def features(inputs: dict[str, tf.Tensor], settings: FeatureSettings) -> dict[str, tf.RaggedTensor]:
+def features(inputs: dict[str, tf.Tensor], text: ClassicText, classes: int) -> Features:
     """TOKENS and their IDS, cut to length. Padding is left to the network."""
-    text = settings.text
     tokens = split_words(inputs[TEXT], text)
     words = vocabulary(
         tokens.flat_values, text.vocabulary_size - FIRST_WORD_ID, skip=text.skip_commonest

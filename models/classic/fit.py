@@ -7,12 +7,13 @@ import numpy as np
 
 from reviewflow.errors import SettingsError
 from reviewflow.features import TRAIN, VALIDATION
-from reviewflow.models.classic.learner import Learner
+from reviewflow.models.classic.job import ClassicJob
+from reviewflow.models.classic.learner import ClassicLearner
 from reviewflow.models.classic.scorer import ClassicScorer
 from reviewflow.models.classic.start import starting_network
-from reviewflow.models.family import Fitted, Job
+from reviewflow.models.job import Fitted
 from reviewflow.models.training.data import Ragged, read_feature
-from reviewflow.models.training.log import History
+from reviewflow.models.training.log import TrainingLog, WordVectors
 from reviewflow.transform.keys import CLASS_INDEX, FIRST_WORD_ID, IDS
 from reviewflow.transform.preprocessing import saved_model_of
 from reviewflow.transform.vocabulary import read_vocabulary
@@ -39,7 +40,7 @@ class _Rows:
         )
 
 
-def fit_classic(job: Job) -> Fitted:
+def fit_classic(job: ClassicJob) -> Fitted:
     words = read_vocabulary(saved_model_of(job.transform_graph))
     training = _Training(job, words)
     probabilities = training.fit()
@@ -47,11 +48,13 @@ def fit_classic(job: Job) -> Fitted:
         training.refit()
     network = training.network
     vectors = network.word_table.numpy()[FIRST_WORD_ID : FIRST_WORD_ID + len(words)]
-    return Fitted(ClassicScorer(network), training.history, probabilities, words, vectors)
+    return Fitted(
+        ClassicScorer(network, job.task), training.log, probabilities, WordVectors(words, vectors)
+    )
 
 
 class _Training:
-    def __init__(self, job: Job, words: list[str]) -> None:
+    def __init__(self, job: ClassicJob, words: list[str]) -> None:
         self._job, settings = job, job.training
         splits = [TRAIN, VALIDATION]
         labels = [read_feature(job.examples, [s], CLASS_INDEX, np.int64).values for s in splits]
@@ -59,21 +62,21 @@ class _Training:
         self._train = self._all.part(slice(len(labels[0])))
         self._validation = self._all.part(slice(len(labels[0]), None))
 
-        self.history = History()
+        self.log = TrainingLog()
         with job.replicas.scope():
-            self.network = starting_network(job, words, self.history.notes)
+            self.network = starting_network(job, words, self.log.notes)
         self.refitting = settings.refit and not job.trial and len(self._validation) > 0
         self._first_weights = self.network.get_weights()
-        self._class_weights = np.ones(len(job.classes))
+        self._class_weights = np.ones(len(job.task.classes))
         if settings.balance_classes:
-            counts = np.bincount(self._train.labels, minlength=len(job.classes))
+            counts = np.bincount(self._train.labels, minlength=len(job.task.classes))
             self._class_weights = counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
 
         shrunk = max(len(self._train) // settings.min_batches, _SMALLEST_SHRUNK_BATCH)
         self._batch_size = min(settings.batch_size or _DEFAULT_BATCH_SIZE, shrunk)
         self._few_rows = shrunk < (settings.batch_size or _DEFAULT_BATCH_SIZE)
-        self._learner = Learner(
-            self.network, settings, self._class_weights, self._batch_size, job.replicas
+        self._learner = ClassicLearner(
+            self.network, job.task, settings, self._class_weights, self._batch_size, job.replicas
         )
         self._kept_epoch = 0
 
@@ -87,8 +90,8 @@ class _Training:
             steps = self._epoch(self._train, epoch, epochs, again=False)
             log_probabilities = self._learner.log_probabilities(self._validation.texts)
             loss, accuracy = self._judge(log_probabilities)
-            self.history.batches += steps
-            self.history.epochs.append(
+            self.log.batches += steps
+            self.log.epochs.append(
                 dict(zip(("loss", "accuracy"), np.mean(steps, axis=0).tolist(), strict=True))
                 | {"val_loss": loss, "val_accuracy": accuracy}
             )
@@ -99,12 +102,12 @@ class _Training:
             elif epoch - self._kept_epoch >= patience and not self._is_still_starting():
                 break
         self.network.set_weights(weights)
-        self.history.notes |= {"batch size": self._batch_size, "epoch kept": self._kept_epoch}
+        self.log.notes |= {"batch size": self._batch_size, "epoch kept": self._kept_epoch}
         return probabilities
 
     def _is_still_starting(self) -> bool:
         """On few rows the validation loss is noise until the training loss has begun to fall."""
-        first, last = (self.history.epochs[place]["loss"] or 0.0 for place in (0, -1))
+        first, last = (self.log.epochs[place]["loss"] or 0.0 for place in (0, -1))
         return self._few_rows and last > _STARTED_LOSS_SHARE * first
 
     def refit(self) -> None:
@@ -112,7 +115,7 @@ class _Training:
         self._learner.forget()
         for epoch in range(1, self._kept_epoch + 1):
             self._epoch(self._all, epoch, self._kept_epoch, again=True)
-        self.history.notes["refitted on"] = f"{len(self._all):,} training and validation rows"
+        self.log.notes["refitted on"] = f"{len(self._all):,} training and validation rows"
 
     def _epoch(
         self, rows: _Rows, epoch: int, epochs: int, again: bool

@@ -7,12 +7,13 @@ import numpy as np
 import tensorflow as tf
 
 from reviewflow.models.classic.encoders import Recurrent
-from reviewflow.models.classic.network import Network
-from reviewflow.models.settings import TrainingSettings
+from reviewflow.models.classic.network import ClassicNetwork
+from reviewflow.models.classic.settings import ClassicTraining
 from reviewflow.models.training.data import Ragged
 from reviewflow.models.training.descent import Descent
 from reviewflow.models.training.lanes import lanes_for
 from reviewflow.models.training.replicas import Replicas
+from reviewflow.tasks.task import Task
 
 _IDS, _INTEGERS = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.int64)
 _PREDICTION_ROWS = 256
@@ -21,18 +22,19 @@ _PREDICTION_ROWS = 256
 _POOLED_BATCHES = 32
 
 
-class Learner:
+class ClassicLearner:
     def __init__(
         self,
-        network: Network,
-        training: TrainingSettings,
+        network: ClassicNetwork,
+        task: Task,
+        training: ClassicTraining,
         class_weights: np.ndarray,
         batch_size: int,
         replicas: Replicas,
     ) -> None:
         self._network, self._class_weights = network, class_weights.astype(np.float32)
         rate = {"learning_rate": training.learning_rate} if training.learning_rate else {}
-        self._batch_size, self._replicas = batch_size, replicas
+        self._task, self._batch_size, self._replicas = task, batch_size, replicas
         with replicas.scope():
             chosen = {"class_name": training.optimizer, "config": rate}
             self._optimizer = keras.optimizers.get(chosen)
@@ -103,9 +105,8 @@ class Learner:
     ) -> tuple[tf.Tensor, tf.Tensor]:
         ids, lengths, labels = inputs
         logits = self._network.logits(_ragged(ids, lengths), seed=seed)
-        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+        losses, correct = self._task.losses(labels, logits)
         loss = tf.reduce_mean(losses * tf.gather(self._class_weights, labels))
-        correct = tf.cast(tf.argmax(logits, axis=1) == labels, tf.float32)
         return loss + self._network.penalty(), tf.reduce_mean(correct)
 
 

@@ -4,14 +4,13 @@ import keras
 import tensorflow as tf
 
 from reviewflow.models.classic.encoders import Average, MultiHot, Recurrent, dropout
-from reviewflow.models.settings import ModelSettings
-from reviewflow.transform.settings import TextSettings
+from reviewflow.models.classic.settings import ClassicModel, ClassicText
 
 
-class Network(keras.layers.Layer):
+class ClassicNetwork(keras.layers.Layer):
     """Two classes share one sigmoid output; more get a softmax."""
 
-    def __init__(self, text: TextSettings, model: ModelSettings, classes: int) -> None:
+    def __init__(self, text: ClassicText, model: ClassicModel, classes: int) -> None:
         super().__init__(name="network")
         self.text, self.model = text, model
         if model.encoder == "multi_hot":

@@ -3,24 +3,25 @@
 import tensorflow as tf
 
 from reviewflow.features import TOKENS
-from reviewflow.models.classic.network import Network
-from reviewflow.models.family import Scorer, log_odds
+from reviewflow.models.classic.network import ClassicNetwork
+from reviewflow.models.scorer import ExplainingScorer, log_odds
+from reviewflow.tasks.task import Task
 from reviewflow.transform.keys import IDS
 from reviewflow.transform.preprocessing import Features
 
 _PATH_STEPS = 8
 
 
-class ClassicScorer(Scorer):
-    def __init__(self, network: Network) -> None:
-        self.network = network
+class ClassicScorer(ExplainingScorer):
+    def __init__(self, network: ClassicNetwork, task: Task) -> None:
+        self.network, self._task = network, task
 
     @property
     def variables(self) -> dict[str, tf.Variable]:
         return {name: weight.value for name, weight in self.network.named_weights.items()}
 
     def probabilities(self, features: Features) -> tf.Tensor:
-        return tf.nn.softmax(self.network.logits(features[IDS]))
+        return self._task.probabilities(self.network.logits(features[IDS]))
 
     def explain(
         self, features: Features, chosen: tf.Tensor

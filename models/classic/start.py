@@ -1,47 +1,43 @@
 """The weights that a classic network starts from: random, pretrained, or the live model's."""
 
-import json
-import posixpath
-
 import numpy as np
-import tensorflow as tf
 
-from reviewflow.model_card import CARD_FILE
-from reviewflow.models.classic.network import Network
-from reviewflow.models.export import read_variables
-from reviewflow.models.family import Job
+from reviewflow.model_card import ModelCard
+from reviewflow.models.classic.job import ClassicJob
+from reviewflow.models.classic.network import ClassicNetwork
+from reviewflow.models.training.checkpoints import read_variables
 from reviewflow.models.training.vectors import read_vectors
+from reviewflow.storage import locate
 from reviewflow.transform.keys import FIRST_WORD_ID
 from reviewflow.transform.vocabulary import read_vocabulary
 
 
-def starting_network(job: Job, words: list[str], notes: dict[str, object]) -> Network:
+def starting_network(job: ClassicJob, words: list[str], notes: dict[str, object]) -> ClassicNetwork:
     if job.model.vectors:
         vectors, found = read_vectors(job.model.vectors, words)
         model = job.model.model_copy(update={"embedding": vectors.shape[1]})
-        network = Network(job.text, model, len(job.classes))
+        network = ClassicNetwork(job.text, model, len(job.task.classes))
         table = network.word_table.numpy()
         table[FIRST_WORD_ID + np.flatnonzero(found)] = vectors[found]
         network.word_table.assign(table)
         notes["words with a pretrained vector"] = f"{found.sum():,} of {len(words):,}"
     else:
-        network = Network(job.text, job.model, len(job.classes))
+        network = ClassicNetwork(job.text, job.model, len(job.task.classes))
     if job.base_model:
-        notes["warm start"] = _warm_start(network, job.base_model, words, job.classes)
+        notes["warm start"] = _warm_start(network, job.base_model, words, job.task.classes)
     return network
 
 
-def _warm_start(network: Network, base: str, words: list[str], classes: list[str]) -> str:
+def _warm_start(network: ClassicNetwork, base: str, words: list[str], classes: list[str]) -> str:
     """Copy the base model's weights word by word and class by class. Says what was done."""
     old = read_variables(base)
     weights = network.named_weights
     if old.keys() != weights.keys():
         return "no: the live model has other layers"
-    with tf.io.gfile.GFile(posixpath.join(base, CARD_FILE), "rb") as card:
-        old_classes = json.load(card)["classes"]
+    card = ModelCard.read(locate(base))
     reserved = list(range(FIRST_WORD_ID))
     ids = _shared_places([*reserved, *words], [*reserved, *read_vocabulary(base)])
-    columns = _shared_places(classes, old_classes)
+    columns = _shared_places(classes, card.classes if card else [])
 
     values = {}
     for name, weight in weights.items():

@@ -7,7 +7,6 @@ import scipy.optimize
 import scipy.special
 import tensorflow as tf
 
-from reviewflow.gate.metrics import calibration_gaps
 from reviewflow.models.evidence.network import as_logits
 
 _ABSENT = -50.0  # the logit of a class that no training text has
@@ -109,9 +108,3 @@ def _quality(merits: np.ndarray, truth: np.ndarray, present: np.ndarray) -> tupl
     hits = np.bincount(answers, truth[np.arange(len(answers)), answers], len(present))
     given, actual = np.bincount(answers, minlength=len(present)), truth.sum(0) + 1e-9
     return (hits / actual)[present].mean(), (2 * hits / (given + actual))[present].mean()
-
-
-def calibration_error(probabilities: np.ndarray, labels: np.ndarray) -> float:
-    """The mean gap between confidence in the likeliest class and how often it is right."""
-    gaps = calibration_gaps(probabilities.max(1), probabilities.argmax(1) == labels)
-    return float(np.abs(gaps).sum() / len(labels))

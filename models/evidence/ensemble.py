@@ -7,21 +7,21 @@ import numpy as np
 import scipy.special
 
 from reviewflow.errors import SettingsError
+from reviewflow.models.evidence.job import EvidenceJob
 from reviewflow.models.evidence.learner import Learner
 from reviewflow.models.evidence.network import as_logits
 from reviewflow.models.evidence.rows import Rows
-from reviewflow.models.family import Job
-from reviewflow.models.training.log import History
+from reviewflow.models.training.log import TrainingLog
 
 _STEPS_BETWEEN_REPORTS = 25
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    job: Job
+    job: EvidenceJob
     rows: Rows
     learners: list[Learner]
-    history: History
+    log: TrainingLog
 
     def scores(self, chosen: np.ndarray) -> np.ndarray:
         return np.mean([learner.scores(chosen) for learner in self.learners], axis=0)
@@ -29,17 +29,17 @@ class Ensemble:
     def train(self, chosen: np.ndarray, targets: np.ndarray, epochs: int, name: str) -> np.ndarray:
         """One rise and fall of the learning rate. Returns the scores of the validation rows."""
         for epoch in range(epochs):
-            first = len(self.history.batches)
+            first = len(self.log.batches)
             passes = [learner.epoch(chosen, targets, epoch, epochs) for learner in self.learners]
             for step, results in enumerate(zip(*passes, strict=True)):
                 loss, accuracy, done = np.mean(results, axis=0).tolist()
                 if not math.isfinite(loss):
                     raise SettingsError("Training diverged. Lower training.learning_rate.")
-                self.history.batches.append((loss, accuracy))
+                self.log.batches.append((loss, accuracy))
                 if step % _STEPS_BETWEEN_REPORTS == 0:
                     self.job.report(f"{name} {epoch + 1} of {epochs}", (epoch + done) / epochs)
             scores = self.scores(self.rows.validation)
-            self._record(self.history.batches[first:], scores)
+            self._record(self.log.batches[first:], scores)
         return scores
 
     def _record(self, batches: list[tuple[float, float]], scores: np.ndarray) -> None:
@@ -49,4 +49,4 @@ class Ensemble:
             logs = scipy.special.log_softmax(as_logits(scores), axis=1)
             record["val_loss"] = float(-logs[np.arange(len(labels)), labels].mean())
             record["val_accuracy"] = float(np.mean(logs.argmax(1) == labels))
-        self.history.epochs.append(record)
+        self.log.epochs.append(record)

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from reviewflow.models.evidence.blend import calibration_error
 from reviewflow.models.evidence.calibration import HeldOut, calibrate
 from reviewflow.models.evidence.ensemble import Ensemble
 from reviewflow.models.evidence.evidence import TrainingEvidence, evidence_table
 from reviewflow.models.evidence.features.counts import GramCounts
+from reviewflow.models.evidence.job import EvidenceJob
 from reviewflow.models.evidence.learner import Learner
 from reviewflow.models.evidence.linear import LinearFitter
 from reviewflow.models.evidence.lookup import GramIndex
@@ -18,8 +18,9 @@ from reviewflow.models.evidence.rows import Rows
 from reviewflow.models.evidence.scorer import EvidenceScorer
 from reviewflow.models.evidence.sizes import Sizes
 from reviewflow.models.evidence.start import starting_vectors, warm_start
-from reviewflow.models.family import Fitted, Job
-from reviewflow.models.training.log import History
+from reviewflow.models.job import Fitted
+from reviewflow.models.training.log import TrainingLog, WordVectors
+from reviewflow.tasks.metrics import calibration_error, calibration_gaps
 from reviewflow.transform.keys import FIRST_WORD_ID
 from reviewflow.transform.preprocessing import saved_model_of
 from reviewflow.transform.vocabulary import read_vocabulary
@@ -27,10 +28,10 @@ from reviewflow.transform.vocabulary import read_vocabulary
 _UNLABELLED_PER_LABELLED = 4
 
 
-def fit_evidence(job: Job) -> Fitted:
-    graph, history = saved_model_of(job.transform_graph), History()
-    words, counts = read_vocabulary(graph), GramCounts.read(graph, len(job.classes))
-    rows = Rows.read(job.examples, len(job.classes), spelling=counts.plan.spelling)
+def fit_evidence(job: EvidenceJob) -> Fitted:
+    graph, log = saved_model_of(job.transform_graph), TrainingLog()
+    words, counts = read_vocabulary(graph), GramCounts.read(graph, len(job.task.classes))
+    rows = Rows.read(job.examples, len(job.task.classes), spelling=counts.plan.spelling)
     sizes = Sizes.for_data(rows.ids.lengths[rows.train], rows.classes, job.model, job.training)
     index = GramIndex(counts.plan, counts.keys)
     fitter = LinearFitter(rows, index, counts, job.training.seed)
@@ -43,7 +44,7 @@ def fit_evidence(job: Job) -> Fitted:
             refit = None if job.trial else beside.submit(fitter.fit, rows.validation[:0])
             job.report("word vectors", 0.0)
             evidence = TrainingEvidence(counts, index, rows)
-            networks = _networks(job, rows, words, index.order, sizes, history)
+            networks = _networks(job, rows, words, index.order, sizes, log)
             learners = [
                 Learner(
                     network,
@@ -51,12 +52,12 @@ def fit_evidence(job: Job) -> Fitted:
                     index,
                     evidence,
                     sizes,
-                    job.replicas,
+                    job,
                     seed=(job.training.seed, number),
                 )
                 for number, network in enumerate(networks)
             ]
-            ensemble = Ensemble(job, rows, learners, history)
+            ensemble = Ensemble(job, rows, learners, log)
             scores = ensemble.train(rows.train, rows.labels[rows.train], sizes.epochs, "epoch")
             job.report("linear model", 1.0)
             if job.model.self_training and len(rows.unlabelled):
@@ -70,7 +71,7 @@ def fit_evidence(job: Job) -> Fitted:
     scorer = EvidenceScorer(index, table, networks, linear, blend, answer_weights)
     linear_scores = held_out.result().validation
     probabilities = blend.probabilities(scores, linear_scores)
-    history.notes |= {
+    log.notes |= {
         "n-grams": f"{len(counts.keys):,}, each in {counts.least} or more texts",
         "character n-grams": "yes" if counts.plan.spelling else "no",
         "LSTM units": sizes.units,
@@ -79,19 +80,21 @@ def fit_evidence(job: Job) -> Fitted:
         "weight of the linear model": round(float(blend.weights[1]), 3),
     }
     if len(labels := rows.labels[rows.validation]):
-        parts = {"LSTM": as_logits(scores), "linear model": as_logits(linear_scores)}
-        for name, merits in (parts | {"blend": probabilities * answer_weights}).items():
-            accuracy = float(np.mean(merits.argmax(1) == labels))
-            history.notes[f"validation accuracy, {name}"] = round(accuracy, 4)
-        history.notes["calibration error"] = round(calibration_error(probabilities, labels), 4)
+        answers = job.task.answers(probabilities, scorer.answer_weights)
+        members = {"LSTM": scores, "linear model": linear_scores}
+        given = {name: as_logits(merits).argmax(1) for name, merits in members.items()}
+        for name, answered in (given | {"blend": answers}).items():
+            log.notes[f"validation accuracy, {name}"] = round(np.mean(answered == labels), 4)
+        gaps = calibration_gaps(probabilities[np.arange(len(labels)), answers], answers == labels)
+        log.notes["calibration error"] = round(calibration_error(gaps, len(labels)), 4)
     vectors = networks[0].word_vectors[FIRST_WORD_ID:]
-    return Fitted(scorer, history, probabilities, words[: len(vectors)], vectors)
+    return Fitted(scorer, log, probabilities, WordVectors(words[: len(vectors)], vectors))
 
 
 def _networks(
-    job: Job, rows: Rows, words: list[str], order: int, sizes: Sizes, history: History
+    job: EvidenceJob, rows: Rows, words: list[str], order: int, sizes: Sizes, log: TrainingLog
 ) -> list[Network]:
-    vectors = starting_vectors(job, rows, words, history.notes)
+    vectors = starting_vectors(job, rows, words, log.notes)
     shares = (rows.class_sizes(rows.train) + 1) / (len(rows.train) + rows.classes)
     with job.replicas.scope():
         networks = [
@@ -99,7 +102,7 @@ def _networks(
             for _ in range(job.model.members)
         ]
     if job.base_model:
-        history.notes["warm start"] = warm_start(networks, job.base_model, words)
+        log.notes["warm start"] = warm_start(networks, job.base_model, words)
     return networks
 
 
@@ -115,5 +118,5 @@ def _self_train(
     # Squared, so that the networks learn to be surer than their teacher of the clear cases.
     targets = np.r_[np.eye(rows.classes, dtype=np.float32)[rows.labels[rows.train]], guesses**2]
     targets /= targets.sum(1, keepdims=True)
-    ensemble.history.notes["model-labelled rows"] = len(drawn)
+    ensemble.log.notes["model-labelled rows"] = len(drawn)
     return ensemble.train(np.r_[rows.train, drawn], targets, 1, "self-training pass")

@@ -10,6 +10,7 @@ from reviewflow.models.evidence.evidence import (
     TrainingEvidence,
     score_columns,
 )
+from reviewflow.models.evidence.job import EvidenceJob
 from reviewflow.models.evidence.lookup import GramIndex
 from reviewflow.models.evidence.network import Network, as_logits
 from reviewflow.models.evidence.pieces import Pieces
@@ -17,7 +18,6 @@ from reviewflow.models.evidence.rows import Batch, Rows, batch_spec
 from reviewflow.models.evidence.sizes import Sizes
 from reviewflow.models.training.descent import Descent
 from reviewflow.models.training.lanes import lanes_for
-from reviewflow.models.training.replicas import Replicas
 from reviewflow.transform.keys import IDS
 
 _EVIDENCE_DROPOUT, _WORD_DROPOUT = 0.1, 0.3
@@ -36,12 +36,12 @@ class Learner:
         index: GramIndex,
         evidence: TrainingEvidence,
         sizes: Sizes,
-        replicas: Replicas,
+        job: EvidenceJob,
         *,
         seed: tuple[int, ...],
     ) -> None:
         self.network, self._rows, self._index, self._evidence = network, rows, index, evidence
-        self._sizes, self._replicas = sizes, replicas
+        self._sizes, self._task, self._replicas = sizes, job.task, job.replicas
         self._random = np.random.default_rng(seed)
         is_word = np.arange(network.width) >= network.width - network.word_width
         rates = np.where(is_word, _WORD_DROPOUT, _EVIDENCE_DROPOUT)
@@ -49,7 +49,7 @@ class Learner:
         self._masks = tf.Variable(masks.astype(np.float32), trainable=False)
 
         self._weights = [v for v in network.variables.values() if v.trainable and v.shape[-1]]
-        with replicas.scope():
+        with job.replicas.scope():
             self._moments = [[tf.Variable(tf.zeros(v.shape)) for _ in "mv"] for v in self._weights]
         batch = batch_spec(rows.classes)
         self._descent = Descent(
@@ -57,7 +57,7 @@ class Learner:
             (batch, tf.TensorSpec([None, rows.classes])),
             self._weights,
             self._apply,
-            replicas,
+            job.replicas,
             lanes=lanes_for(sizes.batch_size),
             seed=int(self._random.integers(2**62)),
         )
@@ -124,9 +124,8 @@ class Learner:
         drawn = tf.random.stateless_uniform(tf.shape(pieces.ids), seed, 0, _MASKS, tf.int32)
         inputs *= tf.gather(self._masks, drawn)
         logits = as_logits(self.network.scores(pieces, evidence, inputs))
-        losses = tf.nn.softmax_cross_entropy_with_logits(targets, logits)
-        correct = tf.argmax(logits, 1) == tf.argmax(targets, 1)
-        return tf.reduce_mean(losses), tf.reduce_mean(tf.cast(correct, tf.float32))
+        losses, correct = self._task.losses(targets, logits)
+        return tf.reduce_mean(losses), tf.reduce_mean(correct)
 
     def _apply(self, gradients: list[tf.Tensor], steps: tf.Tensor, rate: tf.Tensor) -> None:
         """Adam as one op a weight: Keras's takes a dozen, and longer to trace than to run."""

@@ -11,12 +11,12 @@ from reviewflow.models.evidence.linear import Linear, linear_scores
 from reviewflow.models.evidence.lookup import Found, GramIndex
 from reviewflow.models.evidence.network import Network
 from reviewflow.models.evidence.pieces import Pieces
-from reviewflow.models.family import Scorer, log_odds
+from reviewflow.models.scorer import ExplainingScorer, log_odds
 from reviewflow.transform.keys import IDS
 from reviewflow.transform.preprocessing import Features
 
 
-class EvidenceScorer(Scorer):
+class EvidenceScorer(ExplainingScorer):
     training_assets = (COUNTS_FILE,)
 
     def __init__(
@@ -31,7 +31,7 @@ class EvidenceScorer(Scorer):
         self._index, self._networks, self._blend = index, networks, blend
         self._evidence = tf.Variable(evidence, trainable=False)
         self._linear = tf.Variable(linear.table, trainable=False)
-        self._linear_bias, self._answer_weights = linear.bias, answer_weights.astype(np.float32)
+        self._linear_bias, self.answer_weights = linear.bias, answer_weights.astype(np.float32)
 
     @property
     def variables(self) -> dict[str, tf.Variable]:
@@ -47,9 +47,6 @@ class EvidenceScorer(Scorer):
 
     def probabilities(self, features: Features) -> tf.Tensor:
         return tf.nn.softmax(self._logits(features))
-
-    def decide(self, probabilities: tf.Tensor) -> tf.Tensor:
-        return tf.argmax(probabilities * self._answer_weights, axis=1)
 
     def explain(
         self, features: Features, chosen: tf.Tensor

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewflow.models.settings import ModelSettings, TrainingSettings
+from reviewflow.models.common_settings import CommonTraining
+from reviewflow.models.evidence.settings import EvidenceModel
 
 _SHORT_TEXT_TOKENS = 50
 # A second pass over more than half this many tokens costs more than it brings.
@@ -28,7 +29,7 @@ class Sizes:
 
     @classmethod
     def for_data(
-        cls, lengths: np.ndarray, classes: int, model: ModelSettings, training: TrainingSettings
+        cls, lengths: np.ndarray, classes: int, model: EvidenceModel, training: CommonTraining
     ) -> "Sizes":
         """`lengths` are those of the training texts, in tokens."""
         mean = max(lengths.mean(), 1)

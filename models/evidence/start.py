@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from reviewflow.models.evidence.job import EvidenceJob
 from reviewflow.models.evidence.network import Network, whole_vectors
 from reviewflow.models.evidence.rows import Rows
 from reviewflow.models.evidence.word_vectors import learn_vectors, standardised
-from reviewflow.models.export import read_variables
-from reviewflow.models.family import Job
+from reviewflow.models.training.checkpoints import read_variables
 from reviewflow.models.training.vectors import read_vectors
 from reviewflow.transform.keys import FIRST_WORD_ID, UNKNOWN_ID
 from reviewflow.transform.vocabulary import read_vocabulary
@@ -15,7 +15,7 @@ _FEWEST_SHARED_WORDS = 200
 
 
 def starting_vectors(
-    job: Job, rows: Rows, words: list[str], notes: dict[str, object]
+    job: EvidenceJob, rows: Rows, words: list[str], notes: dict[str, object]
 ) -> np.ndarray:
     """[ids, width]: those learned from the texts, beside any pretrained ones."""
     learned = learn_vectors(rows, job.model.embedding, job.training.seed)

@@ -13,7 +13,7 @@ _MOST_BATCH_POINTS = 500
 
 
 @dataclass
-class History:
+class TrainingLog:
     epochs: list[dict[str, float | None]] = field(default_factory=list)
     """`loss`, `accuracy`, `val_loss` and `val_accuracy`; the last two None without such rows."""
     batches: list[tuple[float, float]] = field(default_factory=list)
@@ -44,12 +44,18 @@ def _log(group: str, values: dict[str, float | None], step: int) -> None:
             tf.summary.scalar(f"{group}/{name}", value, step=step)
 
 
-def write_projector_files(folder: Path, words: list[str], vectors: np.ndarray) -> None:
-    """vecs.tsv and meta.tsv, as the Embedding Projector loads them."""
-    columns = np.ascontiguousarray(vectors.T, np.float32).round(5)
-    pyarrow.csv.write_csv(
-        pa.table(list(columns), names=[str(number) for number in range(len(columns))]),
-        str(folder / "vecs.tsv"),
-        pyarrow.csv.WriteOptions(include_header=False, delimiter="\t"),
-    )
-    (folder / "meta.tsv").write_text("".join(f"{word}\n" for word in words), encoding="utf-8")
+@dataclass(frozen=True)
+class WordVectors:
+    words: list[str]
+    vectors: np.ndarray
+    """A row for each word."""
+
+    def write(self, folder: Path) -> None:
+        """vecs.tsv and meta.tsv, as the Embedding Projector loads them."""
+        columns = np.ascontiguousarray(self.vectors.T, np.float32).round(5)
+        pyarrow.csv.write_csv(
+            pa.table(list(columns), names=[str(number) for number in range(len(columns))]),
+            str(folder / "vecs.tsv"),
+            pyarrow.csv.WriteOptions(include_header=False, delimiter="\t"),
+        )
+        (folder / "meta.tsv").write_text("".join(f"{w}\n" for w in self.words), encoding="utf-8")

@@ -1,24 +1,21 @@
 """Runs trials within the time budget, and remembers them across an interruption."""
 
-import posixpath
 import time
 from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 from pydantic import ValidationError
 
 from reviewflow import progress
 from reviewflow.errors import DataError, SettingsError
 from reviewflow.features import VALIDATION
-from reviewflow.gate.metrics import metric_of
-from reviewflow.models.family import Fitted
-from reviewflow.models.fitting import fit
-from reviewflow.models.recipe import Plan
+from reviewflow.models.job import Fitted
+from reviewflow.models.order import Order
 from reviewflow.models.training.data import read_feature
 from reviewflow.models.training.replicas import Replicas
 from reviewflow.models.tuning.trials import TRIALS, Trial
+from reviewflow.storage import Location, write_file
 from reviewflow.transform.keys import CLASS_INDEX
 
 
@@ -29,19 +26,14 @@ class _OutOfTimeError(Exception):
 class TrialRunner:
     """`journal` is a file of finished trials, which are then not run again."""
 
-    def __init__(
-        self, plan: Plan, inputs: dict[str, str], journal: str, count: int, budget_seconds: float
-    ) -> None:
-        self._plan, self._inputs, self._journal = plan, inputs, journal
+    def __init__(self, order: Order, journal: Location, count: int, budget_seconds: float) -> None:
+        self._order, self._journal = order, journal
         self._count, self._budget_seconds = count, budget_seconds
-        examples = inputs["examples"]
+        examples = order.uris["examples"]
         self._labels = read_feature(examples, [VALIDATION], CLASS_INDEX, np.int64).values
         if not len(self._labels):
             raise DataError("There are no validation rows to tune on. Add more labelled rows.")
-        self._finished: list[Trial] = []
-        if tf.io.gfile.exists(journal):
-            with tf.io.gfile.GFile(journal, "rb") as file:
-                self._finished = TRIALS.validate_json(file.read())
+        self._finished = TRIALS.validate_json(journal.read_bytes()) if journal.exists() else []
         self.trials: list[Trial] = []
 
     def out_of_time(self, running_seconds: float = 0.0) -> bool:
@@ -67,8 +59,8 @@ class TrialRunner:
         trial = Trial(values=values)
         keras.backend.clear_session()
         try:
-            job = self._plan.changed(values).job(self._inputs, report, Replicas(), trial=True)
-            trial.score, trial.loss = self._judge(fit(job))
+            order = Order(recipe=self._order.recipe.changed(values), uris=self._order.uris)
+            trial.score, trial.loss = self._judge(order.fit(Replicas(), report, trial=True))
         except ValidationError as error:
             trial.fault = error.errors()[0]["msg"].removeprefix("Value error, ")
         except SettingsError as error:
@@ -76,23 +68,12 @@ class TrialRunner:
         except _OutOfTimeError:
             return Trial(values=values, seconds=time.perf_counter() - started, fault="Out of time.")
         trial.seconds = time.perf_counter() - started
-        self._remember(trial)
+        self._finished.append(trial)
+        write_file(self._journal, TRIALS.dump_json(self._finished))
         return trial
 
     def _judge(self, fitted: Fitted) -> tuple[float, float]:
-        labels, probabilities = self._labels, fitted.validation_probabilities
-        answers = np.asarray(fitted.scorer.decide(tf.constant(probabilities, tf.float32)))
-        counts = (
-            np.bincount(rows, minlength=len(self._plan.classes))
-            for rows in (labels[labels == answers], labels, answers)
-        )
-        score = metric_of(self._plan.metric, *counts)
-        right = probabilities[np.arange(len(labels)), labels]
-        return float(score), float(-np.log(np.maximum(right, 1e-12)).mean())
-
-    def _remember(self, trial: Trial) -> None:
-        self._finished.append(trial)
-        tf.io.gfile.makedirs(posixpath.dirname(self._journal))
-        with tf.io.gfile.GFile(f"{self._journal}.draft", "wb") as file:
-            file.write(TRIALS.dump_json(self._finished))
-        tf.io.gfile.rename(f"{self._journal}.draft", self._journal, overwrite=True)
+        recipe, probabilities = self._order.recipe, fitted.validation_probabilities
+        answers = recipe.task.answers(probabilities, fitted.scorer.answer_weights)
+        score = recipe.task.score(recipe.metric, self._labels, answers)
+        return score, recipe.task.mean_loss(self._labels, probabilities)

@@ -5,10 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from reviewflow.models.settings import ModelSettings, TrainingSettings
+from reviewflow.models.registry import FAMILIES, ModelSettings, TrainingSettings
 from reviewflow.section import Section
-
-_USUAL_RATES = {"classic": 0.001, "evidence": 0.01}
 
 
 class Range(Section):
@@ -64,17 +62,8 @@ class TuneSettings(Section):
         return self
 
     def space_for(self, model: ModelSettings, training: TrainingSettings) -> Space:
-        """`space`, or the default one. Its first point is the settings as they are."""
-        if self.space:
-            return self.space
-        rate, epochs = training.learning_rate, training.epochs
-        usual = rate or _USUAL_RATES[model.family]
-        others = (float(f"{usual * factor:.2g}") for factor in (3, 0.3))
-        space: Space = {"training.learning_rate": [rate, *others]}
-        # Early stopping searches the number of epochs for free.
-        if not (model.family == "classic" and training.early_stopping):
-            space["training.epochs"] = [epochs, 2 * epochs] if epochs else [None, 2, 4]
-        return space
+        """`space`, or the family's. Its first point is the settings as they are."""
+        return self.space or dict(FAMILIES[model.family].search_space(training))
 
 
 def _dimension(key: str, values: Any) -> list[Any] | Range:

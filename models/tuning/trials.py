@@ -7,8 +7,6 @@ from pydantic import BaseModel, TypeAdapter
 # As TFX's own Tuner names them.
 BEST_FILE = "best_hyperparameters.txt"
 RESULTS_FILE = "tuner_results.json"
-# In an export: the values that overrode the run's settings, by dotted key.
-TUNED_FILE = "assets.extra/tuned.json"
 
 
 class Trial(BaseModel):

@@ -82,7 +82,7 @@ def _require_rows(run: Run, assignment: Assignment) -> None:
     train, validation, gate = (run.splits[name] for name in (TRAIN, VALIDATION, GATE))
     sizes = [sum(split.values()) for split in (train, validation, gate)]
     found = "{:,} to train on, {:,} to validate and {:,} for the gate".format(*sizes)
-    grouped = run.settings["split"]["group"]
+    grouped = run.settings.split.group
     more = f"Add more values of {grouped}" if grouped else "Add more distinct texts"
     if len(train) < 2 or not validation:
         raise DataError(f"Too few rows: the split gives {found}. {more}.")

@@ -12,7 +12,7 @@ from reviewflow.store.locking import exclusive
 from reviewflow.store.records import now
 
 if TYPE_CHECKING:
-    from reviewflow.pipeline.runs.blueprint import Plan
+    from reviewflow.pipeline.runs.plan import Plan
 
 
 def kubeflow_spec(command: RunCommand, image: str) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def kubeflow_spec(command: RunCommand, image: str) -> dict[str, Any]:
         if isinstance(run, RunResult):
             raise InputError(f"There is nothing to train on. {' '.join(run.reasons)}")
         with stages.step(history, run, "Compile"):
-            from reviewflow.pipeline.runs.blueprint import plan_for
+            from reviewflow.pipeline.runs.plan import plan_for
 
             spec = _compile(plan_for(history, run), image)
         run.outcome, run.finished = "compiled", now()

@@ -79,7 +79,7 @@ def finish_run(run: int, *, workspace: StrPath = DEFAULT_WORKSPACE) -> RunResult
 
 
 def _components(history: History, run: Run) -> list[str]:
-    from reviewflow.pipeline.runs.blueprint import plan_for
+    from reviewflow.pipeline.runs.plan import plan_for
 
     plan = plan_for(history, run)
     wanted = {"DriftValidator": plan.drift, "Pusher": plan.release}

@@ -60,7 +60,7 @@ class RunCommand:
 
     def settings(self) -> "Settings":
         """Raises SettingsError."""
-        from reviewflow.models.settings import check_family
+        from reviewflow.models.registry import check_family
         from reviewflow.settings.schema import load_settings, parse_assignments
 
         overrides = parse_assignments(self.assignments)

@@ -5,8 +5,8 @@ from tfx.orchestration.local.local_dag_runner import LocalDagRunner
 from tfx.orchestration.portable import runtime_parameter_utils
 from tfx.proto.orchestration.pipeline_pb2 import Pipeline
 
-from reviewflow.pipeline.runs.blueprint import plan_for
 from reviewflow.pipeline.runs.graph import create_pipeline
+from reviewflow.pipeline.runs.plan import plan_for
 from reviewflow.store.database import connection_config
 from reviewflow.store.history import History
 from reviewflow.store.records import Run

@@ -5,7 +5,8 @@ from typing import Any
 
 from tfx.dsl.components.common.importer import Importer
 from tfx.orchestration.pipeline import Pipeline
-from tfx.types import Channel, standard_artifacts
+from tfx.types import Channel
+from tfx.types.standard_artifacts import Model, ModelEvaluation
 
 from reviewflow.components.evaluator.component import Evaluator
 from reviewflow.components.example_gen import ExampleGen
@@ -17,70 +18,57 @@ from reviewflow.components.statistics.schema_gen import SchemaGen
 from reviewflow.components.statistics.statistics_gen import StatisticsGen
 from reviewflow.components.trainer import Trainer
 from reviewflow.components.transform import Transform
-from reviewflow.digests import digest_of
-from reviewflow.pipeline.runs.blueprint import Plan
-from reviewflow.settings.search_space import searched_files
+from reviewflow.pipeline.runs.plan import Plan
 from reviewflow.storage import Location
 
 
 def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
-    settings, code = plan.settings, plan.code_version
-    nodes = _Nodes()
-    examples = nodes.add(ExampleGen(plan.sources, plan.span, code))["examples"]
-    statistics = nodes.add(StatisticsGen(examples))["statistics"]
-    schema = nodes.add(SchemaGen(plan.classes, code))["schema"]
-    validated = nodes.add(ExampleValidator(statistics, schema, settings.gate.max_empty_share))
+    settings, recipe, nodes = plan.settings, plan.recipe, _Nodes()
+    examples = nodes.add(ExampleGen(sources=plan.sources, span=plan.span))["examples"]
+    statistics = nodes.add(StatisticsGen(examples=examples))["statistics"]
+    schema = nodes.add(SchemaGen(classes=recipe.task.classes))["schema"]
+    most_empty = settings.gate.max_empty_share
+    validated = nodes.add(
+        ExampleValidator(statistics=statistics, schema=schema, max_empty_share=most_empty)
+    )
     if plan.drift:
-        nodes.add(DriftValidator(*plan.drift, plan.sources.spellings))
+        earlier, newer = plan.drift
+        nodes.add(DriftValidator(earlier=earlier, newer=newer, spellings=plan.sources.spellings))
 
-    shared: dict[str, Any] = {
-        "text": settings.text,
-        "model": settings.model,
-        "classes": plan.classes,
-        "code_version": code,
-    }
-    transformed = nodes.add(Transform(examples=examples, schema=schema, **shared))
-    fitting: dict[str, Any] = shared | {
+    transformed = nodes.add(Transform(examples=examples, schema=schema, recipe=recipe.features))
+    fitting: dict[str, Any] = {
         "examples": transformed["transformed_examples"],
         "transform_graph": transformed["transform_graph"],
-        "training": settings.training,
-        "metric": settings.gate.metric,
-        "base_model": nodes.imported("BaseModel", plan.base_model, standard_artifacts.Model),
+        "base_model": nodes.imported("BaseModel", plan.base_model, Model),
+        "recipe": recipe,
     }
     best = None
     if plan.tuning:
         # Only a search pays for importing KerasTuner.
         from reviewflow.components.tuner.component import Tuner
 
-        versioned: dict[str, Any] = fitting | {
-            "code_version": digest_of(code, searched_files(settings))
-        }
-        best = nodes.add(Tuner(tune=settings.tune, **versioned))["best_hyperparameters"]
-    trainer = Trainer(
-        positive_label=plan.positive_label,
-        hyperparameters=best,
-        distribute=settings.distribute,
-        **fitting,
-    )
-    model = nodes.add(trainer)["model"]
+        best = nodes.add(Tuner(tune=settings.tune, **fitting))["best_hyperparameters"]
+    model = nodes.add(Trainer(hyperparameters=best, distribute=settings.distribute, **fitting))[
+        "model"
+    ]
 
     judged = nodes.add(
         Evaluator(
-            examples,
-            model,
-            settings.gate,
+            examples=examples,
+            model=model,
             anomalies=validated["anomalies"],
-            baseline_model=nodes.imported("LiveModel", plan.live_export, standard_artifacts.Model),
-            baseline_record=nodes.imported(
-                "LiveRecord", plan.live_evaluation, standard_artifacts.ModelEvaluation
-            ),
+            baseline_model=nodes.imported("LiveModel", plan.live_export, Model),
+            baseline_record=nodes.imported("LiveRecord", plan.live_evaluation, ModelEvaluation),
+            gate=settings.gate,
             context=plan.gate_context,
         )
     )
-    served = nodes.add(InfraValidator(model, examples))
+    served = nodes.add(InfraValidator(model=model, examples=examples))
     if plan.release:
-        blessings = judged["blessing"], served["blessing"]
-        nodes.add(Pusher(model, *blessings, plan.destination, plan.release))
+        blessings = {"blessing": judged["blessing"], "infra_blessing": served["blessing"]}
+        nodes.add(
+            Pusher(model=model, destination=plan.destination, release=plan.release, **blessings)
+        )
     return Pipeline(
         pipeline_name=settings.name,
         pipeline_root=plan.pipeline_root,

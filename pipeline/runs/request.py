@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reviewflow.corpus.discovery.sources import resolve_sources
-from reviewflow.models.settings import check_family
+from reviewflow.models.registry import check_family
 from reviewflow.settings.schema import Settings, load_settings
 from reviewflow.store.artifacts import reserve
 from reviewflow.store.database import require_reachable

@@ -24,7 +24,6 @@ from reviewflow.pipeline.runs.results import RunOutcome, RunResult, result_of
 from reviewflow.quiet import chatter_to
 from reviewflow.reports.writing import report_run
 from reviewflow.settings.fingerprints import settings_digest
-from reviewflow.settings.schema import Settings
 from reviewflow.settings.search_space import searched_files
 from reviewflow.store.artifacts import claim
 from reviewflow.store.drift import DriftReport
@@ -59,7 +58,7 @@ def begin(history: History, request: RunRequest) -> Run | RunResult:
     run = Run(
         id=max((run.id for run in everything), default=0) + 1,
         name=settings.name,
-        settings=settings.model_dump(mode="json"),
+        settings=settings,
         code_version=code_version(),
         spans=spans,
         eval_span=eval_span,
@@ -163,7 +162,7 @@ def step(history: History, run: Run, name: str) -> Iterator[None]:
         run.outcome, run.reasons, run.finished = "failed", [str(explained)], now()
         # On a full disk these can fail too; the next run then records this one as interrupted.
         with suppress(Exception):
-            prune(history, run.name, Settings.model_validate(run.settings).retention)
+            prune(history, run.name, run.settings.retention)
         with suppress(Exception):
             history.save_run(run)
         raise explained from error
@@ -187,19 +186,16 @@ def _explain(error: Exception, name: str, log: Path) -> ReviewflowError:
 def finish(history: History, run: Run) -> RunResult:
     """Record the verdict of a run whose components have ended, write its report, and tidy up."""
     outputs = history.outputs(run)
-    needed = [
-        "Evaluator/evaluation",
-        "InfraValidator/blessing",
-        *["Pusher/pushed_model"] * run.push,
-    ]
-    if missing := [key.partition("/")[0] for key in needed if key not in outputs]:
-        raise ReviewflowError(f"Run {run.id} has not been through {', '.join(missing)}.")
-    verdict = Verdict.read(outputs["Evaluator/evaluation"].path)
+    if (missing := outputs.unfinished(pushing=run.push)) or not outputs.evaluation:
+        raise ReviewflowError(
+            f"Run {run.id} has not been through {', '.join(missing or ['Evaluator'])}."
+        )
+    verdict = Verdict.read(outputs.evaluation)
     run.accuracy = verdict.candidate.accuracy
-    run.serving_fault = outputs["InfraValidator/blessing"].texts.get("fault") or None
+    run.serving_fault = outputs.serving_fault
     history.save_releases(run.name)
-    if drift := outputs.get("DriftValidator/anomalies"):
-        found = DriftReport.read(drift.path).features
+    if drift := outputs.drift:
+        found = DriftReport.read(drift).features
         run.notes += [f"Drift: {feature.description}" for feature in found if feature.drifted]
     if run.serving_fault:
         failed = [] if verdict.blessed else verdict.reasons
@@ -211,7 +207,7 @@ def finish(history: History, run: Run) -> RunResult:
     if not run.push:
         advice = f"Put it live with: reviewflow promote {run.id}"
         return _conclude(history, run, "held", [*verdict.reasons, advice])
-    run.version = int(outputs["Pusher/pushed_model"].texts["pushed_version"])
+    run.version = outputs.pushed_version
     return _conclude(history, run, "pushed", verdict.reasons)
 
 
@@ -219,6 +215,6 @@ def _conclude(history: History, run: Run, outcome: RunOutcome, reasons: list[str
     assert outcome != "unchanged"
     run.outcome, run.reasons, run.finished = outcome, reasons, now()
     history.save_run(run)
-    prune(history, run.name, Settings.model_validate(run.settings).retention)
+    prune(history, run.name, run.settings.retention)
     report_run(history, run)
     return result_of(history.workspace, run, outcome, reasons, run)

@@ -23,7 +23,10 @@ def two_weeks(folder, **overrides):
 
 def outcome_of(workspace, run):
     history = History(Workspace.open(workspace))
-    made = {key: output.path for key, output in history.outputs(history.run(run)).items()}
+    made = {
+        "/".join(key): output.path
+        for key, output in history.outputs(history.run(run)).by_channel.items()
+    }
 
     def column(artifact, split, name):
         batches = read_batches(split_files(str(made[artifact]), split), [name])

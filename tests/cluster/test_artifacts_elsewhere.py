@@ -48,7 +48,7 @@ def life_of_a_workspace(folder, url):
 
     history = History(Workspace.open(workspace))
     assert len(children(root / "pipeline/reviews/ExampleGen/examples")) == 1
-    assert history.artifact(history.run(1), "ExampleGen/examples") is None
+    assert not history.outputs(history.run(1)).by_channel["ExampleGen", "examples"].is_kept()
     assert len(children(root / "copies")) == 3  # Two spans, and version 1.
 
     assert reviewflow.purge(workspace=workspace).freed_bytes > 2_000_000
@@ -70,7 +70,9 @@ def half_deleted_examples_are_made_again(folder, url):
     history = History(Workspace.open(workspace))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(retention, "remove_folder", lose_a_split)
-        retention.discard_artifact(history, history.artifact(history.run(1), "ExampleGen/examples"))
+        retention.discard_artifact(
+            history, history.outputs(history.run(1)).by_channel["ExampleGen", "examples"].is_kept()
+        )
     changed = quick_settings(overrides | {"training.epochs": 4})
     assert reviewflow.run(data, workspace=workspace, settings=changed).version == 2
 

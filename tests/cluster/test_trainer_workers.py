@@ -14,7 +14,7 @@ import reviewflow
 from reviewflow import progress
 from reviewflow.components.cluster import dispatch
 from reviewflow.errors import InputError, ReviewflowError, SettingsError
-from reviewflow.models.export import read_variables
+from reviewflow.models.training.checkpoints import read_variables
 from reviewflow.settings.distribute import host_and_port
 from reviewflow.settings.schema import with_overrides
 from tests.reviews import reviews, write_csv

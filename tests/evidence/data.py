@@ -7,7 +7,7 @@ import tensorflow as tf
 from reviewflow.models.evidence.features.counts import GramCounts
 from reviewflow.models.evidence.lookup import GramIndex
 from reviewflow.models.evidence.rows import Rows
-from reviewflow.models.fitting import fit
+from reviewflow.tasks import metrics
 from reviewflow.transform.preprocessing import TransformGraph, saved_model_of
 from tests.reviews import reviews
 from tests.trainer.stages import Transformed, settings_of, transform
@@ -37,7 +37,7 @@ class Prepared:
         return TransformGraph(self.transformed.graph.uri)(tf.constant(texts))
 
     def fit(self, base=None, preset="default", **overrides):
-        return fit(self.transformed.job(settings_of(preset, **overrides), base))
+        return self.transformed.fit(settings_of(preset, **overrides), base)
 
 
 def prepare(folder, splits, **options):
@@ -46,3 +46,8 @@ def prepare(folder, splits, **options):
     counts = GramCounts.read(saved_model_of(transformed.graph.uri), classes)
     rows = Rows.read(transformed.examples.uri, classes, spelling=counts.plan.spelling)
     return Prepared(transformed, counts, GramIndex(counts.plan, counts.keys), rows)
+
+
+def calibration_error(probabilities, labels):
+    gaps = metrics.calibration_gaps(probabilities.max(1), probabilities.argmax(1) == labels)
+    return metrics.calibration_error(gaps, len(labels))

@@ -3,10 +3,9 @@ import pytest
 from tensorflow.core.protobuf import saved_model_pb2
 
 from benchmarks.peers import Labelled, tfidf_svm
-from reviewflow.models.evidence.blend import calibration_error
-from reviewflow.models.export import read_variables
+from reviewflow.models.training.checkpoints import read_variables
 from reviewflow.serving.classifier import Classifier
-from tests.evidence.data import one_liners, unseen_one_liners
+from tests.evidence.data import calibration_error, one_liners, unseen_one_liners
 from tests.reviews import reviews
 from tests.trainer.test_export import CORE_OPS
 

@@ -3,15 +3,17 @@
 import numpy as np
 import pytest
 
+from reviewflow.decision import decide
 from reviewflow.errors import SettingsError
-from reviewflow.models.settings import check_family
+from reviewflow.models.registry import check_family
 from tests.evidence.data import prepare
 from tests.reviews import reviews
 from tests.trainer.stages import settings_of
 
 
 def answers(prepared, scorer, texts):
-    chosen = scorer.decide(scorer.probabilities(prepared.features(list(texts))))
+    probabilities = scorer.probabilities(prepared.features(list(texts)))
+    chosen = decide(probabilities, scorer.answer_weights, np.argmax)
     return np.array(prepared.transformed.classes)[chosen]
 
 
@@ -35,9 +37,9 @@ def test_many_classes_in_a_script_without_spaces(tmp_path):
 
     texts, labels = zip(*rows[650:], strict=True)
     assert np.mean(answers(prepared, fitted.scorer, texts) == labels) > 0.97
-    assert fitted.history.notes["words with a pretrained vector"] == "50 of 200"
-    assert fitted.history.notes["model-labelled rows"] == 200
-    assert fitted.history.epochs[-1]["val_loss"] < fitted.history.epochs[-2]["val_loss"]
+    assert fitted.log.notes["words with a pretrained vector"] == "50 of 200"
+    assert fitted.log.notes["model-labelled rows"] == 200
+    assert fitted.log.epochs[-1]["val_loss"] < fitted.log.epochs[-2]["val_loss"]
     features = prepared.features([texts[0]])
     tokens, weights = fitted.scorer.explain(features, [classes.index(labels[0])])
     assert tokens[0][np.argmax(weights[0])].numpy().decode() in marks[int(labels[0])]

@@ -8,7 +8,7 @@ from sklearn import metrics as sklearn_metrics
 from benchmarks.gate import CLASSES, creep, made_up_rows, scores_of, verdict_on
 from reviewflow.gate.baseline import Baseline
 from reviewflow.gate.collapse import collapse
-from reviewflow.gate.metrics import paired_difference
+from reviewflow.gate.noise import paired_difference
 from reviewflow.gate.settings import GateSettings
 
 LIVE = Baseline(list(CLASSES))

@@ -15,7 +15,7 @@ def test_beam_runs_the_graph_in_process_and_keeps_errors(data, workspace, monkey
 
     from reviewflow.components.statistics import schema_gen
 
-    def refuse(*_):
+    def refuse(*_, **__):
         raise DataError("A plain message.")
 
     # The first is Beam's default runner, which reaches for Prism.
@@ -23,7 +23,7 @@ def test_beam_runs_the_graph_in_process_and_keeps_errors(data, workspace, monkey
     monkeypatch.setattr(LocalDagRunner, "run_with_ir", refuse)
     options = {"workspace": workspace, "settings": quick_settings(), "runner": "beam"}
     with monkeypatch.context() as patch, pytest.raises(DataError, match=r"^A plain message\.$"):
-        patch.setattr(schema_gen.Executor, "Do", refuse)
+        patch.setattr(schema_gen.SchemaGen, "execute", refuse)
         reviewflow.run(data, **options | {"settings": quick_settings({"name": "other"})})
 
     result = reviewflow.run(data, **options)

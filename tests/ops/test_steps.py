@@ -32,17 +32,17 @@ def test_steps_can_fail_and_be_repeated(command, trained, workspace, monkeypatch
     class Killed(BaseException):
         pass
 
-    def ending_in(error, real=pusher.Executor.Do):
-        def do(self, inputs, outputs, properties):
-            real(self, inputs, outputs, properties)
-            (workspace / outputs["pushed_model"][0].uri / "half-written").touch()
+    def ending_in(error, real=pusher.Pusher.execute):
+        def do(executor, **given):
+            real(executor, **given)
+            (workspace / given["pushed_model"].uri / "half-written").touch()
             raise error
 
         return do
 
     for error, raised in [(OSError("lost"), ReviewflowError), (Killed(), Killed)]:
         with monkeypatch.context() as patch, pytest.raises(raised):
-            patch.setattr(pusher.Executor, "Do", ending_in(error))
+            patch.setattr(pusher.Pusher, "execute", ending_in(error))
             step("Pusher", workspace)
     assert list(workspace.rglob("half-written"))
     assert step("Pusher", workspace) == "done"

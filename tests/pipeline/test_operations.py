@@ -49,9 +49,7 @@ def test_after_a_rollback_the_restored_model_is_the_baseline(trained, workspace,
     write_csv(data / "week-3.csv", reviews(500, skip=3000))
     assert reviewflow.run(data, workspace=workspace, settings=quick_settings()).version == 4
     history = History(Workspace.open(workspace))
-    rows = pd.read_parquet(
-        history.artifact(history.run(3), "Evaluator/evaluation") / "scores.parquet"
-    )
+    rows = pd.read_parquet(history.outputs(history.run(3)).evaluation / "scores.parquet")
     first = reviewflow.predict(list(rows.text), workspace=workspace, version=1)
     assert list(rows.live_score) == pytest.approx([a.score for a in first.predictions], abs=1e-5)
     assert set(rows.span[rows.reference]) == {"week-1.csv"}
@@ -82,12 +80,12 @@ def test_retention_keeps_what_is_needed_and_what_is_not_ours(trained, workspace)
 
     assert versions_in(workspace / "serving/reviews") == [0, 5, 6]
     assert all((workspace / name).exists() for name in theirs)
-    assert history.artifact(history.run(1), "ExampleGen/examples") is None
-    assert history.artifact(history.run(1), "Evaluator/evaluation")
-    assert history.artifact(history.run(2), "ExampleGen/examples")
+    assert not history.outputs(history.run(1)).by_channel["ExampleGen", "examples"].is_kept()
+    assert history.outputs(history.run(1)).evaluation
+    assert history.outputs(history.run(2)).by_channel["ExampleGen", "examples"].is_kept()
     assert reviewflow.rollback(workspace=workspace).run == 1
     original = History(Workspace.open(trained.workspace))
-    assert original.artifact(original.run(1), "ExampleGen/examples")
+    assert original.outputs(original.run(1)).by_channel["ExampleGen", "examples"].is_kept()
 
 
 def holds(folder, phrase):
@@ -102,7 +100,7 @@ def holds(folder, phrase):
 
 def test_purge_erases_texts_and_the_gate_still_works(trained, workspace, tmp_path):
     history = History(Workspace.open(workspace))
-    scores = history.artifact(history.run(2), "Evaluator/evaluation") / "scores.parquet"
+    scores = history.outputs(history.run(2)).evaluation / "scores.parquet"
     phrase = pd.read_parquet(scores).text[0][:40]
     assert list(holds(workspace, phrase))
     assert not list(holds(workspace / "serving", phrase))

@@ -12,6 +12,7 @@ import reviewflow
 from reviewflow.gate.verdict import Verdict
 from reviewflow.model_card import ModelCard
 from reviewflow.pipeline.runs import stages
+from reviewflow.pipeline.runs.request import RunRequest
 from reviewflow.serving.probe import serving_fault
 from reviewflow.serving.process import running_server
 from reviewflow.store.history import History
@@ -26,9 +27,9 @@ def run(data, workspace, overrides=None, **options):
     return reviewflow.run(data, workspace=workspace, settings=quick_settings(overrides), **options)
 
 
-def artifact(workspace, number, key):
+def outputs(workspace, number):
     history = History(Workspace.open(workspace))
-    return history.artifact(history.run(number), key)
+    return history.outputs(history.run(number))
 
 
 def test_a_run_passes_through_every_component(trained):
@@ -45,7 +46,7 @@ def test_a_run_passes_through_every_component(trained):
 def test_tfmas_metrics_agree_with_the_scored_rows(trained):
     import tensorflow_model_analysis as tfma
 
-    evaluation = artifact(trained.workspace, 2, "Evaluator/evaluation")
+    evaluation = outputs(trained.workspace, 2).evaluation
     rows, verdict = pd.read_parquet(evaluation / "scores.parquet"), Verdict.read(evaluation)
     right = rows.label == rows.predicted
     assert verdict.candidate.accuracy == pytest.approx(right.mean())
@@ -62,9 +63,7 @@ def test_a_plain_grpc_client_gets_the_evaluators_probabilities(trained):
     import tensorflow as tf
     from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
-    rows = pd.read_parquet(
-        artifact(trained.workspace, 2, "Evaluator/evaluation") / "scores.parquet"
-    )
+    rows = pd.read_parquet(outputs(trained.workspace, 2).evaluation / "scores.parquet")
     request = predict_pb2.PredictRequest(model_spec={"name": "reviews"})
     request.inputs["text"].CopyFrom(tf.make_tensor_proto(list(rows.text[:20])))
     with (
@@ -104,7 +103,7 @@ def test_a_change_is_noticed(trained, workspace, tmp_path, monkeypatch, change):
     data = shutil.copytree(trained.data, tmp_path / "data")
 
     def begin(overrides=None):
-        request = stages.Request([data], quick_settings(overrides))
+        request = RunRequest([data], quick_settings(overrides))
         return stages.begin(History(Workspace.open(workspace)), request)
 
     assert begin().outcome == "unchanged"
@@ -166,7 +165,7 @@ def test_many_empty_texts_stop_the_push_and_a_gate_setting_does_not_retrain(tmp_
 
     held = run(data, workspace, {"gate.max_empty_share": 0.5}, push=False)
     assert (held.outcome, held.live_version) == ("held", None)
-    assert artifact(workspace, 1, "Trainer/model") == artifact(workspace, 2, "Trainer/model")
+    assert outputs(workspace, 1).model == outputs(workspace, 2).model
     assert reviewflow.promote(held.run, workspace=workspace).version == 1
 
 
@@ -181,7 +180,7 @@ def test_a_new_label_is_appended_and_eval_rows_judge(workspace, tmp_path):
     assert result.outcome == "pushed", result.reasons
     card = ModelCard.read(workspace / "serving/reviews/3")
     assert card.classes == ["negative", "positive", "brief"]
-    verdict = Verdict.read(artifact(workspace, 3, "Evaluator/evaluation"))
+    verdict = Verdict.read(outputs(workspace, 3).evaluation)
     assert verdict.candidate.rows == verdict.candidate.slices["shop"]["shop a"].rows == 300
 
 

@@ -13,6 +13,7 @@ from reviewflow.errors import InputError
 from reviewflow.pipeline.intake.discovery import find_spans
 from reviewflow.pipeline.intake.settling import has_settled
 from reviewflow.pipeline.runs import stages
+from reviewflow.pipeline.runs.request import RunRequest
 from reviewflow.store.drift import DriftReport
 from reviewflow.store.history import History
 from reviewflow.workspace import Workspace
@@ -36,7 +37,7 @@ def run(data, workspace, overrides=None):
 
 
 def begin(data, workspace, overrides=None):
-    request = stages.Request([data], quick_settings(overrides))
+    request = RunRequest([data], quick_settings(overrides))
     return stages.begin(History(Workspace.open(workspace)), request)
 
 
@@ -148,11 +149,11 @@ def test_a_removed_file_leaves_the_gate_and_drift_is_measured(tmp_path):
     run(data, workspace)
 
     history = History(Workspace.open(workspace))
-    scores = history.artifact(history.run(2), "Evaluator/evaluation") / "scores.parquet"
+    scores = history.outputs(history.run(2)).evaluation / "scores.parquet"
     assert set(pd.read_parquet(scores).span) == {"1.csv", "3.csv"}
     drifted = [
         {found.feature for found in DriftReport.read(folder).features if found.drifted}
-        for folder in (history.artifact(one, "DriftValidator/anomalies") for one in history.runs())
+        for folder in (history.outputs(one).drift for one in history.runs())
     ]
     assert drifted[0] == set()
     assert "length" in drifted[1]

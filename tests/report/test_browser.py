@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
-from reviewflow.gate.metrics import scores_from_counts
 from reviewflow.gate.verdict import SCORES_FILE, VERDICT_FILE, Verdict
 from reviewflow.reports.run_page import write_run_page
 from reviewflow.store.history import History
+from reviewflow.tasks.metrics import scores_from_counts
 from reviewflow.workspace import Workspace
 
 PHONE = {"width": 360, "height": 740}
@@ -69,7 +69,7 @@ def test_the_policy_stops_a_script_that_did_get_in(trained, visit, tmp_path):
 def test_hundreds_of_long_labels_and_right_to_left_texts_fit_a_phone(workspace, visit):
     history = History(Workspace.open(workspace))
     run = history.run(1)
-    evaluation = history.artifact(run, "Evaluator/evaluation")
+    evaluation = history.outputs(run).evaluation
     run.classes = [f"{'Billing/refunds/' * 4}{number}" for number in range(400)]
     run.positive_label = None
     rows = pd.read_parquet(evaluation / SCORES_FILE).sample(4000, replace=True, random_state=0)

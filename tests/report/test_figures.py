@@ -6,7 +6,7 @@ from sklearn import metrics
 
 from reviewflow.reports.charts import Axis
 from reviewflow.reports.confusion import MOST_CLASSES, confusion
-from reviewflow.reports.curves import Ranking, calibration
+from reviewflow.reports.curves import calibration, precision_recall, roc
 from reviewflow.reports.pages import compact
 from reviewflow.reports.passages import locate, passage
 from reviewflow.reports.training import read_training
@@ -17,10 +17,9 @@ def test_areas_match_scikit_learn_with_and_without_ties(decimals):
     random = np.random.default_rng(0)
     scores = random.random(500)
     wanted, scores = random.random(500) < scores, scores.round(decimals)
-    ranking = Ranking.of(wanted, scores)
-    assert ranking.roc()[2] == pytest.approx(metrics.roc_auc_score(wanted, scores))
+    assert roc(wanted, scores)[2] == pytest.approx(metrics.roc_auc_score(wanted, scores))
     average = metrics.average_precision_score(wanted, scores)
-    assert ranking.precision_recall(wanted.sum())[2] == pytest.approx(average)
+    assert precision_recall(wanted, scores, wanted.sum())[2] == pytest.approx(average)
 
 
 def test_calibration_measures_overconfidence():

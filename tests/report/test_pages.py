@@ -28,7 +28,7 @@ def links(workspace):
 
 def evaluation_of(workspace, number):
     history = History(Workspace.open(workspace))
-    return history.artifact(history.run(number), "Evaluator/evaluation")
+    return history.outputs(history.run(number)).evaluation
 
 
 def test_a_pushed_run_shows_its_verdict_first_and_then_every_part(trained):
@@ -85,7 +85,8 @@ def test_a_run_whose_data_was_all_set_aside_has_a_report(trained, workspace, tmp
 def test_a_report_that_fails_leaves_the_verdict_and_the_old_page(workspace):
     page = workspace / "reports" / "run-2.html"
     before = page.read_bytes()
-    (workspace / "reports" / ".draft").mkdir()
+    (workspace / "reports" / ".lock").unlink(missing_ok=True)
+    (workspace / "reports" / ".lock").mkdir()
     history = History(Workspace.open(workspace))
     result = finish(history, history.run(2))
     assert (result.outcome, result.version, history.run(2).outcome) == ("pushed", 2, "pushed")
@@ -134,7 +135,7 @@ def test_a_run_without_artifacts_is_reported_from_its_record(trained, workspace)
 def test_the_values_of_beam_options_stay_out_of_the_page(workspace):
     history = History(Workspace.open(workspace))
     run = history.run(2)
-    run.settings["beam"]["options"] = ["--s3_secret_access_key=hunter2", "--token", "hunter3"]
+    run.settings.beam.options.extend(["--s3_secret_access_key=hunter2", "--token", "hunter3"])
     page = words(finish(history, run).report)
     assert "--s3_secret_access_key" in page
     assert "hunter" not in page

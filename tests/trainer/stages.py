@@ -8,16 +8,18 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import tensorflow as tf
-from tfx.types import Channel, standard_artifacts
+from tfx.types import standard_artifacts
 
-from reviewflow.components import trainer as trainer_component
-from reviewflow.components import transform as transform_component
-from reviewflow.components.base import uris_of
+from reviewflow.components.base import Executor, uris_of
+from reviewflow.components.trainer import Trainer
+from reviewflow.components.transform import Transform
 from reviewflow.examples import files as parquet
-from reviewflow.models.recipe import Plan
+from reviewflow.models.order import Order
+from reviewflow.models.recipe import Recipe
 from reviewflow.models.training.data import read_feature
 from reviewflow.models.training.replicas import Replicas
 from reviewflow.settings.schema import load_settings, with_overrides
+from reviewflow.tasks.single import SingleLabel
 
 
 def settings_of(preset="lstm", **overrides):
@@ -70,7 +72,7 @@ class Transformed:
 
     @property
     def inputs(self):
-        return {"examples": [self.examples], "transform_graph": [self.graph]}
+        return {"examples": self.examples, "transform_graph": self.graph, "base_model": None}
 
     def tensors(self, split):
         """Ids and class indexes."""
@@ -80,30 +82,38 @@ class Transformed:
         )
         return tf.RaggedTensor.from_row_lengths(ids.values, ids.lengths), labels.values
 
-    def plan(self, settings):
-        sections = {name: getattr(settings, name) for name in ("text", "model", "training")}
-        return Plan(**sections, classes=self.classes, metric=settings.gate.metric)
+    def order(self, settings, base=None):
+        uris = uris_of(**self.inputs | {"base_model": base and base.model})
+        return Order(recipe=recipe_of(settings, self.classes), uris=uris)
 
     def job(self, settings, base=None):
-        inputs = self.inputs | {"base_model": [base.model] if base else []}
-        return self.plan(settings).job(uris_of(inputs), lambda detail, fraction: None, Replicas())
+        return self.order(settings, base).job(Replicas(), lambda *_: None)
+
+    def fit(self, settings, base=None, trial=False):
+        return self.order(settings, base).fit(Replicas(), lambda *_: None, trial=trial)
+
+
+def recipe_of(settings, classes):
+    sections = {name: getattr(settings, name) for name in ("text", "model", "training")}
+    task = SingleLabel(classes=classes, positive=settings.labels.positive)
+    columns = tuple(settings.data.text)
+    return Recipe(**sections, task=task, metric=settings.gate.metric, text_columns=columns)
 
 
 def transform(folder, settings, splits, *, classes=None, rows_per_file=2000, beam_options=()):
     classes = classes or sorted({label for _, label in splits["train"]})
-    component = transform_component.Transform(
-        Channel(type=standard_artifacts.Examples), None, settings.text, settings.model, classes, "1"
-    )
     result = Transformed(
         artifact(standard_artifacts.Examples, folder / "transformed"),
         artifact(standard_artifacts.TransformGraph, folder / "graph"),
         classes,
     )
-    executor = transform_component.Executor
-    executor(executor.Context(beam_pipeline_args=list(beam_options))).Do(
-        {"examples": [write_examples(folder / "examples", splits, rows_per_file)]},
-        {"transform_graph": [result.graph], "transformed_examples": [result.examples]},
-        component.exec_properties,
+    Transform.execute(
+        Executor(Executor.Context(beam_pipeline_args=list(beam_options))),
+        examples=write_examples(folder / "examples", splits, rows_per_file),
+        schema=None,
+        recipe=recipe_of(settings, classes).features,
+        transform_graph=result.graph,
+        transformed_examples=result.examples,
     )
     return result
 
@@ -127,14 +137,12 @@ def train(folder, settings, transformed, **inputs):
         artifact(standard_artifacts.Model, folder / "model"),
         artifact(standard_artifacts.ModelRun, folder / "run"),
     )
-    executor = trainer_component.Executor
-    executor(executor.Context(tmp_dir=str(folder), unique_id="scratch")).Do(
-        transformed.inputs | inputs,
-        {"model": [result.model], "model_run": [result.run]},
-        {
-            "plan": transformed.plan(settings).model_dump_json(),
-            "distribute": settings.distribute.model_dump_json(),
-            "positive_label": settings.labels.positive,
-        },
+    Trainer.execute(
+        Executor(Executor.Context(tmp_dir=str(folder), unique_id="scratch")),
+        **transformed.inputs | {"hyperparameters": None} | {k: v for k, (v,) in inputs.items()},
+        recipe=recipe_of(settings, transformed.classes),
+        distribute=settings.distribute,
+        model=result.model,
+        model_run=result.run,
     )
     return result

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewflow.models.classic import learner
-from reviewflow.models.fitting import fit
 from reviewflow.models.training.descent import _deal
 from reviewflow.models.training.lanes import Lanes
 from reviewflow.serving.runtime import CPUS
@@ -30,8 +29,8 @@ def test_lanes_give_the_weights_of_one(transformed, monkeypatch, changes):
     found = []
     for lanes in (1, 3):
         monkeypatch.setattr(learner, "lanes_for", lambda *_, lanes=lanes: lanes)
-        found.append(fit(transformed.job(settings)))
-    np.testing.assert_allclose(found[1].history.batches, found[0].history.batches, atol=1e-3)
+        found.append(transformed.fit(settings))
+    np.testing.assert_allclose(found[1].log.batches, found[0].log.batches, atol=1e-3)
     for name, weight in found[0].scorer.variables.items():
         np.testing.assert_allclose(found[1].scorer.variables[name], weight, atol=2e-3, err_msg=name)
 

@@ -5,7 +5,7 @@ import tensorflow as tf
 from keras import layers
 
 from reviewflow.errors import SettingsError
-from reviewflow.models.classic.network import Network
+from reviewflow.models.classic.network import ClassicNetwork
 from reviewflow.models.classic.scorer import ClassicScorer
 from tests.trainer.stages import settings_of
 
@@ -19,7 +19,7 @@ def ragged(texts):
 
 def network_of(preset, classes=3, **overrides):
     settings = settings_of(preset, text__vocabulary_size=WORDS, text__length=LENGTH, **overrides)
-    network = Network(settings.text, settings.model, classes)
+    network = ClassicNetwork(settings.text, settings.model, classes)
     random = np.random.default_rng(0)
     network.set_weights([random.normal(0, 0.3, weight.shape) for weight in network.weights])
     return network
@@ -95,7 +95,10 @@ TWINS = {
 )
 def test_parameter_counts_are_the_recipes(preset, classes, parameters):
     settings = settings_of(preset)
-    assert ClassicScorer(Network(settings.text, settings.model, classes)).parameters == parameters
+    assert (
+        ClassicScorer(ClassicNetwork(settings.text, settings.model, classes), None).parameters
+        == parameters
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*with a mask attached")
@@ -165,7 +168,7 @@ def test_l2_penalises_the_dense_layers():
 def test_explanations_add_up_to_what_the_words_changed(preset):
     network, ids = network_of(preset, classes=2), ragged(TEXTS)
     chosen = tf.constant([1, 0, 1, 1], tf.int64)
-    _, weights = ClassicScorer(network).explain({"ids": ids, "tokens": ids}, chosen)
+    _, weights = ClassicScorer(network, None).explain({"ids": ids, "tokens": ids}, chosen)
     without_words = network.logits(ids, tf.zeros_like(ids.values, tf.float32))
     change = (network.logits(ids) - without_words)[:, 1] * [1, -1, 1, 1]
     np.testing.assert_allclose(tf.reduce_sum(weights, axis=1), change, atol=0.03)

@@ -7,7 +7,6 @@ import tensorflow as tf
 from reviewflow.errors import DataError
 from reviewflow.models.classic.scorer import ClassicScorer
 from reviewflow.models.classic.start import starting_network
-from reviewflow.models.fitting import fit
 from reviewflow.models.training.vectors import read_vectors
 from reviewflow.serving.classifier import Classifier
 from reviewflow.transform.preprocessing import TransformGraph, saved_model_of
@@ -56,8 +55,8 @@ def test_pretrained_vectors_set_the_width_and_may_be_frozen(tmp_path, transforme
     settings = small(
         "embedding-linear", model__vectors=tmp_path / "glove.txt", model__freeze_vectors=frozen
     )
-    fitted = fit(transformed.job(settings))
-    film = fitted.word_vectors[fitted.words.index("film")]
+    fitted = transformed.fit(settings)
+    film = fitted.word_vectors.vectors[fitted.word_vectors.words.index("film")]
     np.testing.assert_allclose(film, [3, -4], atol=0.6)
     assert (film.tolist() == [3, -4]) == frozen
 
@@ -78,7 +77,7 @@ def with_new_words_and_label(tmp_path_factory, short_reviews):
 def warm(transformed, base, **overrides):
     job, notes = transformed.job(small(training__warm_start=True, **overrides), base), {}
     words = read_vocabulary(saved_model_of(transformed.graph.uri))
-    return ClassicScorer(starting_network(job, words, notes)), notes["warm start"]
+    return ClassicScorer(starting_network(job, words, notes), job.task), notes["warm start"]
 
 
 @pytest.mark.parametrize("changed", [False, True])

@@ -8,7 +8,7 @@ from tfx.types import standard_artifacts
 from reviewflow import progress
 from reviewflow.api.tune import tune
 from reviewflow.cli.app import main
-from reviewflow.components.tuner.component import Executor
+from reviewflow.components.tuner.component import Tuner
 from reviewflow.errors import InputError, SettingsError
 from reviewflow.models.tuning import runner
 from reviewflow.models.tuning.search import search
@@ -60,19 +60,17 @@ def test_a_bayesian_search_closes_in_on_the_peak():
 
 def run_tuner(folder, transformed, execution="1", **options):
     outputs = {
-        key: [artifact(kind, folder / key / execution)]
+        key: artifact(kind, folder / key / execution)
         for key, kind in (
             ("best_hyperparameters", standard_artifacts.HyperParameters),
             ("tuner_results", standard_artifacts.TunerResults),
         )
     }
-    properties = {
-        "plan": transformed.plan(small()).model_dump_json(),
-        "tune": TuneSettings(**options).model_dump_json(),
-        "code_version": "1",
-    }
-    Executor().Do(transformed.inputs, outputs, properties)
-    return TRIALS.validate_json(Path(outputs["tuner_results"][0].uri, RESULTS_FILE).read_bytes())
+    recipe = transformed.order(small()).recipe
+    Tuner.execute(
+        None, **transformed.inputs, recipe=recipe, tune=TuneSettings(**options), **outputs
+    )
+    return TRIALS.validate_json(Path(outputs["tuner_results"].uri, RESULTS_FILE).read_bytes())
 
 
 def test_an_interrupted_search_repeats_no_finished_trial(tmp_path, transformed, monkeypatch):

@@ -10,11 +10,11 @@ from tfx.types import Channel, standard_artifacts
 from reviewflow.components.transform import Transform
 from reviewflow.errors import DataError
 from reviewflow.examples.files import read_batches, split_files, split_names
+from reviewflow.models.classic.words import split_words
 from reviewflow.transform.preprocessing import TransformGraph, saved_model_of
 from reviewflow.transform.vocabulary import read_vocabulary
-from reviewflow.transform.words import split_words
 from tests.reviews import reviews
-from tests.trainer.stages import settings_of, transform
+from tests.trainer.stages import recipe_of, settings_of, transform
 
 SPLITS = {
     "train": [("the the the b a", "no"), ("", "yes"), ("The c, a b d", "yes")],
@@ -91,7 +91,9 @@ def test_texts_with_no_words_left_are_explained(tmp_path):
 def test_only_what_shapes_the_features_is_in_the_cache_key():
     def key(**overrides):
         settings, examples = settings_of(**overrides), Channel(type=standard_artifacts.Examples)
-        return Transform(examples, None, settings.text, settings.model, ["a"], "1").exec_properties
+        return Transform(
+            examples=examples, recipe=recipe_of(settings, ["a"]).features
+        ).exec_properties
 
     assert key() == key(model__cell="gru", text__pad="start", training__epochs=1)
     assert key() != key(text__length=10)

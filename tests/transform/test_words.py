@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewflow.errors import SettingsError
+from reviewflow.models.classic.words import split_words
+from reviewflow.models.registry import TextSettings
 from reviewflow.settings.schema import load_settings
-from reviewflow.transform.settings import TextSettings
-from reviewflow.transform.words import split_words
 
 DELETE, SPLIT = {"punctuation": "delete"}, {"punctuation": "split"}
 HANGUL = {"keep": "[ㄱ-ㅎㅏ-ㅣ가-힣 ]"}

@@ -15,9 +15,9 @@ import tensorflow as tf
 import tensorflow_transform as tft
 import tensorflow_transform.beam as tft_beam
 
+from reviewflow.features import NO_CLASS
 from reviewflow.models.evidence.features.grams import SPARE_BITS, GramPlan, grams_of
 from reviewflow.models.evidence.features.tokens import hash_tokens, split_tokens
-from reviewflow.transform.keys import NO_CLASS
 
 COUNTS_FILE = "gram_counts.npz"
 

@@ -3,11 +3,11 @@
 import tensorflow as tf
 
 from reviewflow.features import TEXT, TOKENS, TRAIN, UNLABELLED, VALIDATION
+from reviewflow.models.common_settings import CommonText
 from reviewflow.models.evidence.features.counts import count_grams
 from reviewflow.models.evidence.features.grams import text_of_each
 from reviewflow.models.evidence.features.tokens import hash_tokens, space_tokens, split_tokens
 from reviewflow.transform.keys import CLASS_INDEX, FIRST_WORD_ID, IDS
-from reviewflow.transform.settings import FeatureSettings
 from reviewflow.transform.vocabulary import vocabulary, word_ids
 
 SPACED = "spaced"  # the tokens as one string
@@ -15,21 +15,20 @@ HASHES = "hashes"  # a hash of each token, in or out of the vocabulary
 FINGERPRINT = "fingerprint"  # shared by exactly those texts that have the same tokens
 _COUNTS = "counts"
 
-ANALYSED_SPLITS = TRANSFORMED_SPLITS = (TRAIN, VALIDATION, UNLABELLED)
-SERVING_ONLY = (TOKENS, _COUNTS)
+ANALYSED_SPLITS: tuple[str, ...] = (TRAIN, VALIDATION, UNLABELLED)
+TRANSFORMED_SPLITS = ANALYSED_SPLITS
+SERVING_ONLY: tuple[str, ...] = (TOKENS, _COUNTS)
 
 
 def features(
-    inputs: dict[str, tf.Tensor], settings: FeatureSettings
+    inputs: dict[str, tf.Tensor], text: CommonText, classes: int
 ) -> dict[str, tf.Tensor | tf.RaggedTensor]:
     spaced = space_tokens(inputs[TEXT])
     tokens = split_tokens(spaced)
     hashes = hash_tokens(tokens)
     fingerprints = _fingerprints(hashes)
-    words = vocabulary(tokens.values, settings.text.vocabulary_size - FIRST_WORD_ID)
-    counts = count_grams(
-        [spaced, inputs[CLASS_INDEX], fingerprints, tokens.row_lengths()], len(settings.classes)
-    )
+    words = vocabulary(tokens.values, text.vocabulary_size - FIRST_WORD_ID)
+    counts = count_grams([spaced, inputs[CLASS_INDEX], fingerprints, tokens.row_lengths()], classes)
     return {
         SPACED: spaced,
         TOKENS: tokens,

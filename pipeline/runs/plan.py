@@ -4,32 +4,31 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from reviewflow.digests import digest_of
 from reviewflow.examples.assignment import ExampleSources, StagedSpan
 from reviewflow.gate.settings import GateContext
+from reviewflow.models.recipe import Recipe
 from reviewflow.pipeline.intake.preflight import example_sources, staged_span
 from reviewflow.settings.fingerprints import named_files
 from reviewflow.settings.schema import Settings
+from reviewflow.settings.search_space import searched_files
 from reviewflow.storage import Location
 from reviewflow.store.artifacts import pipeline_root, shared
 from reviewflow.store.history import History
 from reviewflow.store.records import Run, Span
 from reviewflow.store.releases import Release
 from reviewflow.store.versions import Version, load_version, new_release, spans_of
+from reviewflow.tasks.single import SingleLabel
 from reviewflow.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Plan:
     settings: Settings
-    code_version: str
-    """TFX keys its cache on names, not contents. This stands for the code and any named files."""
     pipeline_root: str
     destination: Path
     sources: ExampleSources
     span: int
-    classes: list[str]
-    positive_label: str | None
+    recipe: Recipe
     tuning: bool
     drift: tuple[list[StagedSpan], list[StagedSpan]] | None
     """Earlier and newer spans."""
@@ -43,21 +42,30 @@ class Plan:
 
 def plan_for(history: History, run: Run) -> Plan:
     """The plan of a run that has begun."""
-    workspace, settings = history.workspace, Settings.model_validate(run.settings)
+    workspace, settings = history.workspace, run.settings
     live = load_version(history, run.name, run.live_version)
     for_workers = partial(shared, workspace)
     base_model = None
     if settings.training.warm_start and live and live.run:
-        base_model = history.artifact(live.run, "Trainer/model")
+        base_model = history.outputs(live.run).model
     return Plan(
         settings=settings,
-        code_version=digest_of(run.code_version, *named_files(settings.model)),
         pipeline_root=str(pipeline_root(workspace, run.name)),
         destination=workspace.serving / run.name,
         sources=example_sources(workspace, run, settings, for_workers),
         span=len(run.spans_that_are("used") + run.spans_that_are("outside_window")),
-        classes=run.classes,
-        positive_label=run.positive_label,
+        recipe=Recipe(
+            text=settings.text,
+            model=settings.model,
+            training=settings.training,
+            task=SingleLabel(classes=run.classes, positive=run.positive_label),
+            metric=settings.gate.metric,
+            text_columns=tuple(settings.data.text),
+            file_digests=(
+                *named_files(settings.model),
+                *(searched_files(settings) if run.tuning else ()),
+            ),
+        ),
         tuning=run.tuning,
         drift=_drift_sides(workspace, run, live),
         live_export=for_workers(live.export) if live else None,
@@ -92,7 +100,7 @@ def _gate_context(run: Run, live: Version | None, warm_start: bool) -> GateConte
     seen = {span.digest for span in spans_of(live)}
     verdict = live.verdict
     # Shortfalls add up only within one metric, and a promotion by hand sets a new level.
-    same_metric = live.run.settings["gate"]["metric"] == run.settings["gate"]["metric"]
+    same_metric = live.run.settings.gate.metric == run.settings.gate.metric
     return GateContext(
         changed_spans=[
             span.name

@@ -1,0 +1,71 @@
+"""One fit of a model, as a value that another process can carry out."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import keras
+from pydantic import Field
+
+from reviewflow.features import EXPORT_FOLDER
+from reviewflow.memory import reusing_memory
+from reviewflow.model_card import TUNED_FILE
+from reviewflow.models.export import export
+from reviewflow.models.job import Fitted, Job
+from reviewflow.models.recipe import Recipe
+from reviewflow.models.registry import check_family
+from reviewflow.models.training.replicas import Replicas
+from reviewflow.section import Section
+from reviewflow.storage import copy_folder, locate
+
+Reporter = Callable[[str, float], None]
+
+
+class Order(Section):
+    recipe: Recipe
+    uris: dict[str, str]
+    """Of the Trainer's input and output artifacts, by channel."""
+    tuned: dict[str, Any] = Field(default_factory=dict)
+    """The settings that the Tuner chose, by dotted key. The recipe has them already."""
+
+    def job(self, replicas: Replicas, report: Reporter, *, trial: bool = False) -> Job:
+        recipe = self.recipe
+        base = self.uris.get("base_model") if recipe.training.warm_start else None
+        return Job(
+            self.uris["examples"],
+            self.uris["transform_graph"],
+            *(recipe.text, recipe.model, recipe.training, recipe.task, recipe.metric),
+            report,
+            replicas,
+            base_model=base and f"{base}/{EXPORT_FOLDER}",
+            trial=trial,
+        )
+
+    def fit(self, replicas: Replicas, report: Reporter, *, trial: bool = False) -> Fitted:
+        recipe = self.recipe
+        check_family(recipe.text, recipe.model, recipe.training)
+        keras.utils.set_random_seed(recipe.training.seed)
+        with reusing_memory():
+            return recipe.family.fit(self.job(replicas, report, trial=trial))
+
+    def carry_out(self, replicas: Replicas, report: Reporter) -> None:
+        """Fit and, on the first worker, write the export and the training log."""
+        fitted = self.fit(replicas, report)
+        if replicas.worker:
+            return
+        if replicas.count > 1:
+            fitted.log.notes["replicas"] = replicas.count
+        fitted.log.notes |= {f"tuned {key}": value for key, value in self.tuned.items()}
+        report("exporting", 1.0)
+        # Written locally and then copied, since artifacts may be on any file system.
+        with TemporaryDirectory() as model, TemporaryDirectory() as record:
+            export(fitted.scorer, self.uris["transform_graph"], self.recipe, Path(model))
+            if self.tuned:
+                Path(model, TUNED_FILE).write_text(json.dumps(self.tuned), encoding="utf-8")
+            fitted.log.write(Path(record))
+            if fitted.word_vectors:
+                fitted.word_vectors.write(Path(record))
+            copy_folder(Path(model), locate(self.uris["model"]) / EXPORT_FOLDER)
+            copy_folder(Path(record), locate(self.uris["model_run"]))
