@@ -47,8 +47,9 @@ def unify_labels(counts: Mapping[str, int], known: Sequence[str] = ()) -> dict[s
 def require_few_classes(classes: Sequence[str], where: str = "The data") -> None:
     if len(classes) > MAX_CLASSES:
         raise DataError(
-            f"{where} has more than the limit of {MAX_CLASSES:,} classes ({listed(classes[:3])} "
-            "and so on). If those are ids or texts, name the right column with --label."
+            f"{where} has more than the limit of {MAX_CLASSES:,} classes. "
+            "If they are ids or texts, name the right column with --label.",
+            f"{listed(classes[:3])} and so on",
         )
 
 
@@ -59,8 +60,9 @@ def require_trainable(counts: Mapping[str, int]) -> None:
     require_few_classes(classes)
     if len(classes) == 1:
         raise DataError(
-            f"Every row has the label {listed(classes)}, and a model needs at least two classes. "
-            "Add rows of another class, or name another column with --label."
+            "Every row has the same label, and a model needs at least two classes. "
+            "Add rows of another class, or name another column with --label.",
+            listed(classes),
         )
     if rows < MIN_ROWS:
         raise DataError(
@@ -70,7 +72,8 @@ def require_trainable(counts: Mapping[str, int]) -> None:
     if 2 * len(classes) > rows:
         raise DataError(
             f"There are {len(classes):,} classes in {rows:,} rows, so most have a single row. If "
-            f"{listed(classes[:3])} are ids or texts, name the right column with --label."
+            "they are ids or texts, name the right column with --label.",
+            f"{listed(classes[:3])} and so on",
         )
 
 

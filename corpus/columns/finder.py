@@ -37,7 +37,8 @@ class ColumnFinder:
         if wanted in positions:
             return positions[wanted]
         raise DataError(
-            f"{self._table.file} has no column {wanted!r}. Choose from: {self._described(columns)}"
+            f"{self._table.file} has no column {wanted!r}. Name one that it has.",
+            *self._described(columns),
         )
 
     def text(self, wanted: Sequence[str]) -> list[str]:
@@ -72,7 +73,8 @@ class ColumnFinder:
         if not found:
             raise NoLabelsError(
                 f"{self._table.file} has no column that looks like labels. Name one with --label, "
-                f"or give the file as --unlabelled. It has: {self._described(self._table.names)}"
+                "or give the file as --unlabelled.",
+                *self._described(self._table.names),
             )
         if len(found) > 1:
             raise self._ask("label", found)
@@ -137,21 +139,24 @@ class ColumnFinder:
         if not candidates:
             return DataError(
                 f"{file} has no column that looks like text. Name it with --text, and the labels "
-                f"with --label. It has: {self._described(self._table.names)}"
+                "with --label.",
+                *self._described(self._table.names),
             )
-        joining = f" (or join them: {_flags(role, candidates[:2])})" if role == "text" else ""
+        joining = [f"To join two: {_flags(role, candidates[:2])}"] if role == "text" else []
         other = "label" if role == "text" else "text"
         return DataError(
-            f"{file}: more than one column could be the {role}. Choose with --{role}{joining}; "
-            f"--{other} names the {other} column. Candidates: {self._described(candidates)}"
+            f"{file}: more than one column could be the {role}. Choose with --{role}; "
+            f"--{other} names the {other} column.",
+            *self._described(candidates),
+            *joining,
         )
 
-    def _described(self, columns: Sequence[str], most: int = 30) -> str:
+    def _described(self, columns: Sequence[str], most: int = 30) -> list[str]:
         lines = []
         for name in columns[:most]:
             values = dict.fromkeys(as_text(row.get(name)) for row in self._sample[:50])
-            lines.append(f"\n  {listed([name])}: {listed([v for v in values if v][:2]) or 'empty'}")
-        return "".join(lines) + (f"\n  and {len(columns) - most:,} more" if columns[most:] else "")
+            lines.append(f"{listed([name])}: {listed([v for v in values if v][:2]) or 'empty'}")
+        return lines + [f"and {len(columns) - most:,} more"] * (len(columns) > most)
 
 
 def _has(name: str, words: frozenset[str]) -> bool:

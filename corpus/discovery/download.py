@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from pathlib import Path, PurePosixPath
 from typing import IO
 from urllib.parse import unquote, urlsplit
@@ -13,37 +14,56 @@ import requests
 
 from reviewflow.atomic import drafting
 from reviewflow.corpus.limits import require_sane_size
-from reviewflow.errors import DataError
+from reviewflow.errors import DataError, UnavailableError
 
 _TIMEOUT_SECONDS = (10, 60)  # to connect, and between two bytes
+_WAITS_SECONDS = (1.0, 4.0)  # before each further attempt
 
 
 def download(url: str, downloads: Path | None = None) -> Path:
     """A local copy, whose path changes only when the content does.
 
     The server is asked each time. One that gives an ETag sends an unchanged file only once.
+    Raises UnavailableError if it stays out of reach, and DataError if asking again cannot help.
     """
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "reviewflow"
     folder = (downloads or cache / "downloads") / hashlib.sha256(url.encode()).hexdigest()[:16]
     # A password or a signed query must not reach logs and reports.
     shown = re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)
-    try:
-        return _fetch(url, shown, folder)
-    except requests.HTTPError as error:
-        cause = f"the server answered {error}"
-    except requests.Timeout:
-        cause = "the server did not answer in time"
-    except requests.exceptions.SSLError:
-        cause = "the server's certificate is not trusted"
-    except requests.exceptions.ChunkedEncodingError:
-        cause = "the connection broke before the end of the file"
-    except requests.ConnectionError:
-        cause = "no connection"
-    except (requests.RequestException, ValueError) as error:
-        cause = f"the address or the answer is not valid ({type(error).__name__})"
-    except OSError as error:
-        cause = f"cannot write in {folder}: {error.strerror}"
-    raise DataError(f"Cannot download {shown}: {cause}. Check the address, or give a local copy.")
+    waits = list(_WAITS_SECONDS)
+    while True:
+        try:
+            return _fetch(url, shown, folder)
+        except (OSError, ValueError) as error:
+            cause, passing = _cause(error, folder)
+        if not passing:
+            raise DataError(
+                f"Cannot download {shown}: {cause}. Check the address, or give a local copy."
+            )
+        if not waits:
+            raise UnavailableError(
+                f"Cannot download {shown}: {cause}, in {len(_WAITS_SECONDS) + 1} attempts. "
+                "Check the address, or try again later."
+            )
+        time.sleep(waits.pop(0))
+
+
+def _cause(error: OSError | ValueError, folder: Path) -> tuple[str, bool]:
+    """Why a download failed, and whether that may pass by itself."""
+    match error:
+        case requests.HTTPError(response=requests.Response(status_code=status, reason=reason)):
+            return f"the server answered {status} {reason}", status in (408, 429) or status >= 500
+        case requests.Timeout():
+            return "the server did not answer in time", True
+        case requests.exceptions.SSLError() if "CERTIFICATE" in str(error):
+            return "the server's certificate is not trusted", False
+        case requests.exceptions.ChunkedEncodingError():
+            return "the connection broke before the end of the file", True
+        case requests.ConnectionError():
+            return "the connection failed or stalled", True
+        case requests.RequestException() | ValueError():
+            return f"the address or the answer is not valid ({type(error).__name__})", False
+    return f"cannot write in {folder}: {error.strerror}", False
 
 
 def _fetch(url: str, shown: str, folder: Path) -> Path:
@@ -56,7 +76,7 @@ def _fetch(url: str, shown: str, folder: Path) -> Path:
         if kept and response.status_code == 304:
             return kept
         if response.status_code != 200:
-            raise requests.HTTPError(f"{response.status_code} {response.reason}")
+            raise requests.HTTPError(response=response)
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder) as body:
             path = folder / _save(response, shown, body) / name

@@ -135,8 +135,9 @@ def find_header(file: str, sample: Sample, data: DataSettings) -> Header:
         is_header = data.header or _is_header(cells, sample[first + 1 :])
         if is_header is None:
             raise DataError(
-                f"{file}, row {number}: cannot tell whether {listed(cells)} are column names or "
-                "data. Add --set data.header=true or --set data.header=false."
+                f"{file}, row {number}: cannot tell whether this row holds column names or data. "
+                "Add --set data.header=true or --set data.header=false.",
+                listed(cells),
             )
         index = first if is_header else None
     if index is None:

@@ -78,8 +78,8 @@ def _array(file: str, archive: zipfile.ZipFile, name: str) -> list[Any]:
             return read_array(member)
     except ValueError as error:
         raise DataError(
-            f"{file}: refused the array {name!r}: {error}. "
-            "Only arrays and lists of numbers are read."
+            f"{file}: refused the array {name!r}. Only arrays and lists of numbers are read.",
+            str(error),
         ) from None
 
 

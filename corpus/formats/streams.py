@@ -19,6 +19,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from reviewflow.corpus.limits import MAX_ROW_CHARACTERS, require_sane_size, row_too_long
+from reviewflow.corpus.table import listed
 from reviewflow.errors import DataError
 from reviewflow.workspace import StrPath
 
@@ -86,7 +87,7 @@ def explaining_failures(file: str) -> Iterator[None]:
 
 
 def damaged(file: str, cause: object) -> DataError:
-    return DataError(f"{file} is damaged or cut short ({str(cause)[:200]}). Get a fresh copy.")
+    return DataError(f"{file} is damaged or cut short. Get a fresh copy.", str(cause)[:200])
 
 
 def first_bytes(stream: IO[bytes], count: int = 512) -> bytes:
@@ -135,9 +136,10 @@ def open_text(stream: IO[bytes], encoding: str | None, notes: list[str]) -> IO[s
         )
         encoding = detected["encoding"] or "utf-8"
         if not encoding.lower().startswith(("utf", "ascii")):
-            word = re.search(r"\w{0,10}[^\x00-\x7f]\w{0,10}", sample.decode(encoding, "replace"))
+            # Notes are stored, so this shows characters and none of the user's words.
+            found = sorted(set(re.findall(r"[^\x00-\x7f]", sample.decode(encoding, "replace"))))
             notes.append(
-                f"read as {encoding}, which gives {word[0] if word else ''!r}. "
+                f"read as {encoding}, which gives characters such as {listed(found[:6])}. "
                 "If that is wrong, set data.encoding"
             )
     text = io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")

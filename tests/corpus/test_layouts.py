@@ -10,8 +10,9 @@ import zipfile
 
 import pytest
 
+from reviewflow.corpus.discovery import download
 from reviewflow.corpus.discovery.sources import data_files, is_one_dataset, resolve_sources
-from reviewflow.errors import DataError
+from reviewflow.errors import DataError, UnavailableError
 from tests.corpus.files import ROWS, as_csv, as_tar, put, read
 
 CSV = as_csv(ROWS)
@@ -149,12 +150,18 @@ def test_looking_at_sources_imports_nothing_heavy():
 
 
 @pytest.fixture
-def server():
+def server(monkeypatch):
+    monkeypatch.setattr(download, "_WAITS_SECONDS", (0, 0))
+
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             tag = hashlib.sha256(site.body).hexdigest()
             fresh = self.headers["If-None-Match"] == tag
-            site.answers.append(404 if "missing" in self.path else 304 if fresh else 200)
+            usual = 404 if "missing" in self.path else 304 if fresh else 200
+            site.answers.append(site.failures.pop() if site.failures else usual)
+            if "slow" in self.path:
+                self.rfile.read()  # until the client gives up
+                return
             self.send_response(site.answers[-1])
             self.send_header("ETag", tag)
             self.send_header("Content-Length", str(len(site.body) + ("cut" in self.path)))
@@ -166,6 +173,7 @@ def server():
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as site:
         site.body, site.answers, site.url = CSV.encode(), [], f"http://127.0.0.1:{site.server_port}"
+        site.failures = []
         threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
         yield site
         site.shutdown()
@@ -181,9 +189,28 @@ def test_a_url_is_cached_by_content(tmp_path, server):
     assert (read(second)[0], first.exists()) == (ROWS[:2], False)
 
 
-@pytest.mark.parametrize(("name", "cause"), [("missing.csv", "404"), ("cut.csv", "broke")])
-def test_a_failed_download_keeps_nothing_and_hides_secrets(tmp_path, server, name, cause):
-    with pytest.raises(DataError, match=cause) as failure:
+def test_a_busy_server_is_asked_again(tmp_path, server):
+    server.failures = [429, 503]
+    [path] = resolve_sources([f"{server.url}/a.csv"], tmp_path)
+    assert (read(path)[0], server.answers) == (ROWS, [503, 429, 200])
+
+
+@pytest.mark.parametrize(("name", "cause"), [("a.csv", "503"), ("slow.csv", "in time")])
+def test_a_server_that_stays_down_is_not_bad_input(tmp_path, server, monkeypatch, name, cause):
+    if name == "slow.csv":
+        monkeypatch.setattr(download, "_TIMEOUT_SECONDS", (10, 0.05))
+    server.failures = [503] * 3
+    with pytest.raises(UnavailableError, match=f"{cause}.* 3 attempts") as failure:
+        resolve_sources([f"{server.url}/{name}"], tmp_path)
+    assert failure.value.exit_status == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "error", "cause"),
+    [("missing.csv", DataError, "404"), ("cut.csv", UnavailableError, "broke")],
+)
+def test_a_failed_download_keeps_nothing_and_hides_secrets(tmp_path, server, name, error, cause):
+    with pytest.raises(error, match=cause) as failure:
         resolve_sources([f"{server.url.replace('//', '//me:secret@')}/{name}?key=secret"], tmp_path)
     assert "secret" not in str(failure.value)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
