@@ -15,7 +15,18 @@ from reviewflow.examples.files import (
     write_batch,
 )
 from reviewflow.examples.staging import SPLIT_KEY
-from reviewflow.features import GATE, LABEL, SPAN, TRAIN, UNLABELLED, VALIDATION
+from reviewflow.features import (
+    FOLD,
+    GATE,
+    GROUP,
+    KEY,
+    LABEL,
+    NO_FOLD,
+    SPAN,
+    TRAIN,
+    UNLABELLED,
+    VALIDATION,
+)
 
 _NAMES = {
     Split.TRAIN: TRAIN,
@@ -59,6 +70,8 @@ def _split_file(
     labels = classes.take(pc.index_in(rows[LABEL], written))
     rows = rows.set_column(rows.column_names.index(LABEL), LABEL, labels)
     rows = rows.append_column(SPAN, pa.repeat(span, len(rows)))
+    rows = rows.append_column(GROUP, rows[KEY])
+    rows = rows.append_column(FOLD, pa.repeat(NO_FOLD, len(rows)))
     for split, folder in folders.items():
         if split in splits:
             write_batch(rows.filter(splits == split), folder, f"{number:06}")

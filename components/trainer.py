@@ -29,6 +29,7 @@ class Trainer(Component):
         hyperparameters: HyperParameters | None,
         recipe: Recipe,
         distribute: DistributeSettings,
+        warm_folds: bool,
         model: Made[Model],
         model_run: Made[ModelRun],
     ) -> None:
@@ -37,7 +38,7 @@ class Trainer(Component):
             tuned = json.loads((locate(hyperparameters.uri) / BEST_FILE).read_bytes())["values"]
         uris = uris_of(examples=examples, transform_graph=transform_graph, base_model=base_model)
         uris |= uris_of(model=model, model_run=model_run)
-        order = Order(recipe=recipe.changed(tuned), uris=uris, tuned=tuned)
+        order = Order(recipe=recipe.changed(tuned), uris=uris, warm_folds=warm_folds, tuned=tuned)
         report = functools.partial(progress.report, "Trainer")
         if distribute.workers:
             dispatch(order, distribute.workers, executor.scratch, report)

@@ -16,7 +16,7 @@ from tfx_bsl.tfxio.tensor_adapter import TensorAdapterConfig
 
 from reviewflow.components.base import Component, Executor, Made
 from reviewflow.examples import files as parquet
-from reviewflow.features import KEY, LABEL, TEXT
+from reviewflow.features import FOLD, GROUP, KEY, LABEL, TEXT
 from reviewflow.memory import reusing_memory
 from reviewflow.models.recipe import FeatureRecipe
 from reviewflow.models.registry import FAMILIES
@@ -104,12 +104,11 @@ def _read(
 def _input_batches(file: tuple[int, str, str], task: Task) -> Iterator[pa.RecordBatch]:
     number, split, path = file
     position = number * _ROWS_PER_FILE
-    for batch in parquet.read_batches([path], [TEXT, LABEL, KEY]):
+    for batch in parquet.read_batches([path], [TEXT, LABEL, KEY, GROUP, FOLD]):
         if not (rows := batch.num_rows):
             continue
         columns = {
-            TEXT: batch[TEXT],
-            KEY: batch[KEY],
+            **{name: batch[name] for name in (TEXT, KEY, GROUP, FOLD)},
             CLASS_INDEX: task.targets(batch[LABEL]),
             SPLIT: pa.repeat(SPLITS.index(split), rows),
             _POSITION: pa.array(np.arange(position, position + rows)),

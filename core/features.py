@@ -7,7 +7,10 @@ KEY = "key"  # int64 hash of the normalised text: copies of a text share it
 SPAN = "span"
 LENGTH = "length"  # in characters
 EMPTY = "empty"  # 1 where the text is blank
+GROUP = "group"  # int64: near copies, and rows with one value of split.group, share it
+FOLD = "fold"  # which of the cross-scoring fits leaves the row out, or NO_FOLD
 SLICE_PREFIX = "slice:"
+NO_FOLD = -1
 NO_CLASS = -1  # in place of a class's index, for a row without a label
 
 # Splits of the Examples artifact.

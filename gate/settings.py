@@ -42,3 +42,5 @@ class GateContext(Section):
     """How far the live model is below the best of its predecessors."""
     warm_start: bool = False
     """The candidate started from the live model's weights."""
+    warm_folds: bool = False
+    """So did its cross-scoring fits, which say nothing of the rows that those weights know."""

@@ -35,8 +35,10 @@ class Job(Generic[Text, Model, Training]):
     replicas: Replicas
     base_model: str | None = None
     """The export to start from, if a warm start is wanted and there is one."""
+    warm_folds: bool = False
+    """The cross-scoring fits start from `base_model` too. Otherwise it may know their rows."""
     trial: bool = False
-    """Only the validation predictions will be used, so a final refit would be wasted."""
+    """Only the validation predictions will be used: neither refit nor cross-score."""
 
 
 @dataclass(frozen=True)
@@ -46,3 +48,6 @@ class Fitted:
     validation_probabilities: np.ndarray
     """[validation rows, classes], from before any refit on those rows."""
     word_vectors: WordVectors | None = None
+    crossed: np.ndarray | None = None
+    """[training and validation rows, classes], where rows have folds: each row's probabilities
+    from a fit that saw no row of its fold. Those of a row without a fold mean nothing."""

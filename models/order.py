@@ -7,15 +7,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import keras
+import numpy as np
 from pydantic import Field
 
-from reviewflow.features import EXPORT_FOLDER
+from reviewflow.examples.crossed import CrossedAnswers
+from reviewflow.features import EXPORT_FOLDER, FOLD, KEY, NO_FOLD, TRAIN, VALIDATION
 from reviewflow.memory import reusing_memory
 from reviewflow.model_card import TUNED_FILE
 from reviewflow.models.export import export
 from reviewflow.models.job import Fitted, Job
 from reviewflow.models.recipe import Recipe
 from reviewflow.models.registry import check_family
+from reviewflow.models.training.data import read_feature
 from reviewflow.models.training.replicas import Replicas
 from reviewflow.section import Section
 from reviewflow.storage import copy_folder, locate
@@ -27,6 +30,7 @@ class Order(Section):
     recipe: Recipe
     uris: dict[str, str]
     """Of the Trainer's input and output artifacts, by channel."""
+    warm_folds: bool = False
     tuned: dict[str, Any] = Field(default_factory=dict)
     """The settings that the Tuner chose, by dotted key. The recipe has them already."""
 
@@ -40,6 +44,7 @@ class Order(Section):
             report,
             replicas,
             base_model=base and f"{base}/{EXPORT_FOLDER}",
+            warm_folds=self.warm_folds,
             trial=trial,
         )
 
@@ -67,5 +72,16 @@ class Order(Section):
             fitted.log.write(Path(record))
             if fitted.word_vectors:
                 fitted.word_vectors.write(Path(record))
+            if fitted.crossed is not None:
+                self._crossed_answers(fitted).write(Path(record))
             copy_folder(Path(model), locate(self.uris["model"]) / EXPORT_FOLDER)
             copy_folder(Path(record), locate(self.uris["model_run"]))
+
+    def _crossed_answers(self, fitted: Fitted) -> CrossedAnswers:
+        keys, folds = (
+            read_feature(self.uris["examples"], [TRAIN, VALIDATION], name, np.int64).values
+            for name in (KEY, FOLD)
+        )
+        assert fitted.crossed is not None
+        held = folds != NO_FOLD
+        return CrossedAnswers(keys[held], fitted.crossed[held])

@@ -1,6 +1,6 @@
 """Names of the features that go into `preprocessing_fn` and come out of it."""
 
-from reviewflow.features import KEY, TEXT, TRAIN, UNLABELLED, VALIDATION
+from reviewflow.features import FOLD, GROUP, KEY, TEXT, TRAIN, UNLABELLED, VALIDATION
 
 CLASS_INDEX = "class_index"  # the label's place among the classes; NO_CLASS where there is none
 SPLIT = "split"  # the split's place in SPLITS
@@ -9,7 +9,7 @@ IDS = "ids"
 SPLITS = (TRAIN, VALIDATION, UNLABELLED)
 
 # Each has shape [n]. Analyzers may read them all, but what a model reads comes from TEXT alone.
-ROW_FACTS = (CLASS_INDEX, KEY, SPLIT)
+ROW_FACTS = (CLASS_INDEX, FOLD, GROUP, KEY, SPLIT)
 INPUTS = (*ROW_FACTS, TEXT)
 
 PADDING_ID = 0

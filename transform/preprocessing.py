@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from reviewflow.features import KEY, TEXT
+from reviewflow.features import FOLD, GROUP, KEY, TEXT
 from reviewflow.transform.keys import CLASS_INDEX, ROW_FACTS
 
 Features = dict[str, tf.Tensor | tf.RaggedTensor]
 
 
 def preprocessing_fn(inputs: dict[str, tf.Tensor], mapping: Callable[..., Features]) -> Features:
-    """A family's `mapping`, beside each row's key and class index. `keys.INPUTS` go in."""
-    return {**mapping(inputs), KEY: inputs[KEY], CLASS_INDEX: inputs[CLASS_INDEX]}
+    """A family's `mapping`, beside what is known of each row. `keys.INPUTS` go in."""
+    return mapping(inputs) | {name: inputs[name] for name in (CLASS_INDEX, FOLD, GROUP, KEY)}
 
 
 def saved_model_of(transform_graph: str) -> str:

@@ -10,9 +10,10 @@ from reviewflow.features import TRAIN, VALIDATION
 from reviewflow.models.classic.job import ClassicJob
 from reviewflow.models.classic.learner import ClassicLearner
 from reviewflow.models.classic.scorer import ClassicScorer
-from reviewflow.models.classic.start import starting_network
+from reviewflow.models.classic.start import starting_network, warm_start
 from reviewflow.models.job import Fitted
 from reviewflow.models.training.data import Ragged, read_feature
+from reviewflow.models.training.folds import held_out_rows
 from reviewflow.models.training.log import TrainingLog, WordVectors
 from reviewflow.transform.keys import CLASS_INDEX, FIRST_WORD_ID, IDS
 from reviewflow.transform.preprocessing import saved_model_of
@@ -32,8 +33,8 @@ class _Rows:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def part(self, rows: slice) -> "_Rows":
-        """A view, which copies nothing."""
+    def part(self, rows: slice | np.ndarray) -> "_Rows":
+        """It copies no text."""
         texts = self.texts
         return _Rows(
             Ragged(texts.values, texts.lengths[rows], texts.starts[rows]), self.labels[rows]
@@ -44,13 +45,13 @@ def fit_classic(job: ClassicJob) -> Fitted:
     words = read_vocabulary(saved_model_of(job.transform_graph))
     training = _Training(job, words)
     probabilities = training.fit()
+    crossed = training.cross_score()
     if training.refitting:
         training.refit()
     network = training.network
     vectors = network.word_table.numpy()[FIRST_WORD_ID : FIRST_WORD_ID + len(words)]
-    return Fitted(
-        ClassicScorer(network, job.task), training.log, probabilities, WordVectors(words, vectors)
-    )
+    scorer = ClassicScorer(network, job.task)
+    return Fitted(scorer, training.log, probabilities, WordVectors(words, vectors), crossed)
 
 
 class _Training:
@@ -65,8 +66,16 @@ class _Training:
         self.log = TrainingLog()
         with job.replicas.scope():
             self.network = starting_network(job, words, self.log.notes)
+        self._fold_weights = self.network.get_weights()
+        if job.base_model:
+            note = warm_start(self.network, job.base_model, words, job.task.classes)
+            self.log.notes["warm start"] = note
         self.refitting = settings.refit and not job.trial and len(self._validation) > 0
         self._first_weights = self.network.get_weights()
+        if job.warm_folds:
+            self._fold_weights = self._first_weights
+        self._folds = held_out_rows(job)
+        self._fits_done, self._fits = 0, 1 + len(self._folds) + self.refitting
         self._class_weights = np.ones(len(job.task.classes))
         if settings.balance_classes:
             counts = np.bincount(self._train.labels, minlength=len(job.task.classes))
@@ -87,7 +96,7 @@ class _Training:
         patience = settings.early_stopping if len(self._validation) else 0
         best = math.inf
         for epoch in range(1, epochs + 1):
-            steps = self._epoch(self._train, epoch, epochs, again=False)
+            steps = self._epoch(self._train, epoch, epochs, "")
             log_probabilities = self._learner.log_probabilities(self._validation.texts)
             loss, accuracy = self._judge(log_probabilities)
             self.log.batches += steps
@@ -110,24 +119,39 @@ class _Training:
         first, last = (self.log.epochs[place]["loss"] or 0.0 for place in (0, -1))
         return self._few_rows and last > _STARTED_LOSS_SHARE * first
 
+    def cross_score(self) -> np.ndarray | None:
+        """Each fold is scored by a fit as long as the one that was kept."""
+        if not self._folds:
+            return None
+        kept = self.network.get_weights()
+        fitted = np.arange(len(self._all if self.refitting else self._train))
+        crossed = np.zeros((len(self._all), len(self._job.task.classes)), np.float32)
+        for number, held in enumerate(self._folds, 1):
+            rows = self._all.part(np.setdiff1d(fitted, held))
+            self._fit_again(rows, self._fold_weights, f"fold {number} of {len(self._folds)}, ")
+            crossed[held] = np.exp(self._learner.log_probabilities(self._all.part(held).texts))
+        self.network.set_weights(kept)
+        return crossed
+
     def refit(self) -> None:
-        self.network.set_weights(self._first_weights)
-        self._learner.forget()
-        for epoch in range(1, self._kept_epoch + 1):
-            self._epoch(self._all, epoch, self._kept_epoch, again=True)
+        self._fit_again(self._all, self._first_weights, "refitting, ")
         self.log.notes["refitted on"] = f"{len(self._all):,} training and validation rows"
 
-    def _epoch(
-        self, rows: _Rows, epoch: int, epochs: int, again: bool
-    ) -> list[tuple[float, float]]:
+    def _fit_again(self, rows: _Rows, weights: list[np.ndarray], stage: str) -> None:
+        self._fits_done += 1
+        self.network.set_weights(weights)
+        self._learner.forget()
+        for epoch in range(1, self._kept_epoch + 1):
+            self._epoch(rows, epoch, self._kept_epoch, stage)
+
+    def _epoch(self, rows: _Rows, epoch: int, epochs: int, stage: str) -> list[tuple[float, float]]:
         count = math.ceil(len(rows) / self._batch_size)
         steps: list[tuple[float, float]] = []
         for loss, accuracy in self._learner.epoch(rows.texts, rows.labels):
             if len(steps) % math.ceil(count / 20) == 0:
                 done = (epoch - 1 + len(steps) / count) / epochs
                 self._job.report(
-                    f"{'refitting, ' * again}epoch {epoch} of {epochs}",
-                    (again + done) / (1 + self.refitting),
+                    f"{stage}epoch {epoch} of {epochs}", (self._fits_done + done) / self._fits
                 )
             steps.append((_finite(loss), accuracy))
         return steps

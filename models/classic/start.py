@@ -23,12 +23,10 @@ def starting_network(job: ClassicJob, words: list[str], notes: dict[str, object]
         notes["words with a pretrained vector"] = f"{found.sum():,} of {len(words):,}"
     else:
         network = ClassicNetwork(job.text, job.model, len(job.task.classes))
-    if job.base_model:
-        notes["warm start"] = _warm_start(network, job.base_model, words, job.task.classes)
     return network
 
 
-def _warm_start(network: ClassicNetwork, base: str, words: list[str], classes: list[str]) -> str:
+def warm_start(network: ClassicNetwork, base: str, words: list[str], classes: list[str]) -> str:
     """Copy the base model's weights word by word and class by class. Says what was done."""
     old = read_variables(base)
     weights = network.named_weights

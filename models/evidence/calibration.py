@@ -23,24 +23,21 @@ class HeldOut:
     """Linear scores, each from a model that saw neither the row's label nor its counts."""
 
     validation: np.ndarray
-    crossed: np.ndarray | None
-    """For every labelled row, where the validation rows are few."""
     model: Linear
     """One of those models."""
+    crossed: tuple[np.ndarray, np.ndarray] | None = None
+    """Where the validation rows are few: the scores of more rows, and their labels."""
 
     @classmethod
     def score(cls, fitter: LinearFitter, rows: Rows) -> "HeldOut":
         if len(rows.validation) >= _ENOUGH_ROWS:
             model = fitter.fit(rows.validation)
-            return cls(fitter.scores(model, rows.validation), None, model)
+            return cls(fitter.scores(model, rows.validation), model)
         everything = np.r_[rows.train, rows.validation]
         folds = _folds(rows, everything)
-        scores = np.zeros((len(rows.labels), fitter.columns), np.float32)
-        for fold in np.unique(folds):
-            held = everything[folds == fold]
-            model = fitter.fit(held)
-            scores[held] = fitter.scores(model, held)
-        return cls(scores[rows.validation], scores[rows.labelled], model)
+        scores, models = fitter.cross_score([everything[folds == f] for f in np.unique(folds)])
+        crossed = scores[rows.labelled], rows.labels[rows.labelled]
+        return cls(scores[rows.validation], models[-1], crossed)
 
 
 def calibrate(
@@ -54,8 +51,9 @@ def calibrate(
         probabilities = blend.probabilities(network, linear.validation)
         return blend, answer_weights(probabilities, labels, sizes, metric)
 
-    nothing, all_labels = np.zeros_like(linear.crossed), rows.labels[rows.labelled]
-    alone = fit_blend(nothing, linear.crossed, all_labels, sizes, _LINEAR_ALONE)
+    crossed, all_labels = linear.crossed
+    nothing = np.zeros_like(crossed)
+    alone = fit_blend(nothing, crossed, all_labels, sizes, _LINEAR_ALONE)
     weight, kept = _SMALL_BLEND_OF_TWO if rows.classes == 2 else _SMALL_BLEND_OF_MORE
     _, slope, share = alone.weights * kept
     belief = Belief(
@@ -63,7 +61,7 @@ def calibrate(
         spreads=(_SMALL_SPREAD, _SMALL_SPREAD * (slope + 0.1), _SMALL_SPREAD),
         networks=networks,
     )
-    probabilities = alone.probabilities(nothing, linear.crossed)
+    probabilities = alone.probabilities(nothing, crossed)
     return (
         fit_blend(network, linear.validation, labels, sizes, belief),
         answer_weights(probabilities, all_labels, sizes, metric),

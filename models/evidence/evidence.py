@@ -57,15 +57,24 @@ class TrainingEvidence:
     """
 
     def __init__(self, counts: GramCounts, index: GramIndex, rows: Rows) -> None:
+        self._gram_counts, self._index, self._least = counts, index, counts.least
+        self._counts, self._sizes = (tf.Variable(v, trainable=False) for v in self._of(rows))
+
+    def recount(self, rows: Rows) -> None:
+        """For other training rows. What was traced stays valid."""
+        for variable, value in zip((self._counts, self._sizes), self._of(rows), strict=True):
+            variable.assign(value)
+
+    def _of(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         others = np.setdiff1d(rows.labelled, rows.train)
-        self._counts = tf.Variable(counts_without(counts, index, rows, others), trainable=False)
-        self._sizes, self._least = rows.class_sizes(rows.train).astype(np.float32), counts.least
+        counts = counts_without(self._gram_counts, self._index, rows, others)
+        return counts, rows.class_sizes(rows.train).astype(np.float32)
 
     def without_own(self, rows: tf.Tensor, own: tf.Tensor) -> Evidence:
         """For table rows [..., n, order] of texts that add `own` [n, classes] to the counts."""
         own = own[:, None]
         counts = tf.nn.relu(tf.gather(self._counts, rows) - own)
-        return _evidence(counts, tf.constant(self._sizes) - own, self._least)
+        return _evidence(counts, self._sizes - own, self._least)
 
 
 def _evidence(counts: tf.Tensor, class_sizes: tf.Tensor, least: int) -> Evidence:

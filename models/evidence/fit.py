@@ -1,6 +1,9 @@
 """Trains the default model: the networks, and beside them the linear member."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -11,7 +14,7 @@ from reviewflow.models.evidence.evidence import TrainingEvidence, evidence_table
 from reviewflow.models.evidence.features.counts import GramCounts
 from reviewflow.models.evidence.job import EvidenceJob
 from reviewflow.models.evidence.learner import Learner
-from reviewflow.models.evidence.linear import LinearFitter
+from reviewflow.models.evidence.linear import Linear, LinearFitter
 from reviewflow.models.evidence.lookup import GramIndex
 from reviewflow.models.evidence.network import Network, as_logits
 from reviewflow.models.evidence.rows import Rows
@@ -19,6 +22,7 @@ from reviewflow.models.evidence.scorer import EvidenceScorer
 from reviewflow.models.evidence.sizes import Sizes
 from reviewflow.models.evidence.start import starting_vectors, warm_start
 from reviewflow.models.job import Fitted
+from reviewflow.models.training.folds import held_out_rows
 from reviewflow.models.training.log import TrainingLog, WordVectors
 from reviewflow.tasks.metrics import calibration_error, calibration_gaps
 from reviewflow.transform.keys import FIRST_WORD_ID
@@ -26,6 +30,17 @@ from reviewflow.transform.preprocessing import saved_model_of
 from reviewflow.transform.vocabulary import read_vocabulary
 
 _UNLABELLED_PER_LABELLED = 4
+
+Weights = list[dict[str, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """Each member's scores for `rows.validation`, from fits that did not learn from them."""
+
+    rows: Rows
+    networks: np.ndarray
+    linear: HeldOut
 
 
 def fit_evidence(job: EvidenceJob) -> Fitted:
@@ -35,41 +50,39 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
     sizes = Sizes.for_data(rows.ids.lengths[rows.train], rows.classes, job.model, job.training)
     index = GramIndex(counts.plan, counts.keys)
     fitter = LinearFitter(rows, index, counts, job.training.seed)
+    folds = held_out_rows(job)
 
     beside = ThreadPoolExecutor(1)
     try:
         # BLAS threads would spin on the core that the other member needs.
         with threadpool_limits(1):
-            held_out = beside.submit(HeldOut.score, fitter, rows)
+            crossing = beside.submit(fitter.cross_score, folds)
+            held_out = None if folds else beside.submit(HeldOut.score, fitter, rows)
             refit = None if job.trial else beside.submit(fitter.fit, rows.validation[:0])
             job.report("word vectors", 0.0)
             evidence = TrainingEvidence(counts, index, rows)
             networks = _networks(job, rows, words, index.order, sizes, log)
+            cold = [network.weights for network in networks]
+            if job.base_model:
+                log.notes["warm start"] = warm_start(networks, job.base_model, words)
             learners = [
-                Learner(
-                    network,
-                    rows,
-                    index,
-                    evidence,
-                    sizes,
-                    job,
-                    seed=(job.training.seed, number),
-                )
-                for number, network in enumerate(networks)
+                Learner(network, rows, index, evidence, sizes, job, seed=(job.training.seed, n))
+                for n, network in enumerate(networks)
             ]
-            ensemble = Ensemble(job, rows, learners, log)
-            scores = ensemble.train(rows.train, rows.labels[rows.train], sizes.epochs, "epoch")
+            ensemble = Ensemble(job, rows, learners, evidence, sizes.epochs, log)
+            if held_out:
+                scored = _fit(ensemble, fitter, held_out.result)
+            else:
+                scored = _cross_score(ensemble, fitter, folds, crossing.result, cold)
             job.report("linear model", 1.0)
-            if job.model.self_training and len(rows.unlabelled):
-                scores = _self_train(ensemble, scores, fitter, held_out.result())
-            linear = refit.result() if refit else held_out.result().model
+            linear = refit.result() if refit else scored.linear.model
     finally:
         beside.shutdown(wait=False, cancel_futures=True)
 
-    blend, answer_weights = calibrate(rows, scores, held_out.result(), job.metric, len(networks))
+    scores, linear_scores = scored.networks, scored.linear.validation
+    blend, answer_weights = calibrate(scored.rows, scores, scored.linear, job.metric, len(networks))
     table = evidence_table(counts, rows.class_sizes(rows.labelled))
     scorer = EvidenceScorer(index, table, networks, linear, blend, answer_weights)
-    linear_scores = held_out.result().validation
     probabilities = blend.probabilities(scores, linear_scores)
     log.notes |= {
         "n-grams": f"{len(counts.keys):,}, each in {counts.least} or more texts",
@@ -79,7 +92,7 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
         "weight of the LSTM": round(float(blend.weights[0]), 3),
         "weight of the linear model": round(float(blend.weights[1]), 3),
     }
-    if len(labels := rows.labels[rows.validation]):
+    if len(labels := rows.labels[scored.rows.validation]):
         answers = job.task.answers(probabilities, scorer.answer_weights)
         members = {"LSTM": scores, "linear model": linear_scores}
         given = {name: as_logits(merits).argmax(1) for name, merits in members.items()}
@@ -88,7 +101,12 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
         gaps = calibration_gaps(probabilities[np.arange(len(labels)), answers], answers == labels)
         log.notes["calibration error"] = round(calibration_error(gaps, len(labels)), 4)
     vectors = networks[0].word_vectors[FIRST_WORD_ID:]
-    return Fitted(scorer, log, probabilities, WordVectors(words[: len(vectors)], vectors))
+    word_vectors = WordVectors(words[: len(vectors)], vectors)
+    if not folds:
+        return Fitted(scorer, log, probabilities, word_vectors)
+    crossed = np.zeros((len(rows.labels) - len(rows.unlabelled), rows.classes), np.float32)
+    crossed[scored.rows.validation] = probabilities
+    return Fitted(scorer, log, crossed[rows.validation], word_vectors, crossed)
 
 
 def _networks(
@@ -97,24 +115,63 @@ def _networks(
     vectors = starting_vectors(job, rows, words, log.notes)
     shares = (rows.class_sizes(rows.train) + 1) / (len(rows.train) + rows.classes)
     with job.replicas.scope():
-        networks = [
+        return [
             Network(vectors, shares, order, sizes, bidirectional=job.model.bidirectional)
             for _ in range(job.model.members)
         ]
-    if job.base_model:
-        log.notes["warm start"] = warm_start(networks, job.base_model, words)
-    return networks
+
+
+def _fit(ensemble: Ensemble, fitter: LinearFitter, linear: Callable[[], HeldOut]) -> _Scored:
+    """Train on the ensemble's training rows. `linear` waits for the other member."""
+    job, rows = ensemble.job, ensemble.rows
+    scored = _Scored(rows, ensemble.fit(), linear())
+    if job.model.self_training and len(rows.unlabelled):
+        scores = _self_train(ensemble, fitter, scored.linear.model, scored)
+        return replace(scored, networks=scores)
+    return scored
+
+
+def _cross_score(
+    ensemble: Ensemble,
+    fitter: LinearFitter,
+    folds: list[np.ndarray],
+    linear: Callable[[], tuple[np.ndarray, list[Linear]]],
+    cold: Weights,
+) -> _Scored:
+    """A fit without each fold, and last the one that is kept, on every row."""
+    job, rows, fits = ensemble.job, ensemble.rows, len(folds) + 1
+    first = [learner.network.weights for learner in ensemble.learners]
+
+    def linear_of(number: int) -> HeldOut:
+        scores, models = linear()
+        return HeldOut(scores[folds[number]], models[number])
+
+    parts, logs = [], [TrainingLog() for _ in folds]
+    for number, held in enumerate(folds):
+        start = first if job.warm_folds else cold
+        fold = ensemble.anew(rows.holding_out(held), start, logs[number], (number, fits))
+        parts.append(_fit(fold, fitter, partial(linear_of, number)).networks)
+    held, (scores, models) = np.concatenate(folds), linear()
+    crossed = HeldOut(scores[held], models[-1], (scores[held], rows.labels[held]))
+    scored = _Scored(replace(rows, validation=held), np.concatenate(parts), crossed)
+
+    whole = ensemble.anew(rows.holding_out(held[:0]), first, ensemble.log, (len(folds), fits))
+    whole.fit()
+    if job.model.self_training and len(rows.unlabelled):
+        _self_train(whole, fitter, models[-1], scored)
+    ensemble.log.validate_with(logs)
+    return scored
 
 
 def _self_train(
-    ensemble: Ensemble, scores: np.ndarray, fitter: LinearFitter, held_out: HeldOut
+    ensemble: Ensemble, fitter: LinearFitter, linear: Linear, scored: _Scored
 ) -> np.ndarray:
     """One more pass, in which the blend's answers stand in for the unlabelled rows' labels."""
-    job, rows = ensemble.job, ensemble.rows
-    blend, _ = calibrate(rows, scores, held_out, job.metric, len(ensemble.learners))
+    job, rows, members = ensemble.job, ensemble.rows, len(ensemble.learners)
+    blend, _ = calibrate(scored.rows, scored.networks, scored.linear, job.metric, members)
     drawn = np.random.default_rng(job.training.seed).permutation(rows.unlabelled)
     drawn = drawn[: _UNLABELLED_PER_LABELLED * len(rows.train)]
-    guesses = blend.probabilities(ensemble.scores(drawn), fitter.scores(held_out.model, drawn))
+    guesses = blend.probabilities(ensemble.scores(drawn), fitter.scores(linear, drawn))
     # Squared, so that the networks learn to be surer than their teacher of the clear cases.
     targets = np.r_[np.eye(rows.classes, dtype=np.float32)[rows.labels[rows.train]], guesses**2]
     targets /= targets.sum(1, keepdims=True)

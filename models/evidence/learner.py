@@ -65,6 +65,15 @@ class Learner:
             lambda batch: network.scores(*self.read(batch)), [batch], autograph=False
         )
 
+    def restart(self, rows: Rows, weights: dict[str, np.ndarray]) -> None:
+        """Begin a new fit, without tracing the step again."""
+        self._rows = rows
+        for name, variable in self.network.variables.items():
+            variable.assign(weights[name])
+        for moment in tf.nest.flatten(self._moments):
+            moment.assign(np.zeros(moment.shape, np.float32))
+        self._descent.restart()
+
     def epoch(
         self, rows: np.ndarray, targets: np.ndarray, number: int, epochs: int
     ) -> Iterator[tuple[float, float, float]]:

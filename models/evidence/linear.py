@@ -92,6 +92,14 @@ class LinearFitter:
                 bias[column] += intercept / len(parts)
         return Linear(np.c_[weights, scales].astype(np.float16), bias)
 
+    def cross_score(self, folds: list[np.ndarray]) -> tuple[np.ndarray, list[Linear]]:
+        """[all rows, score columns], each fold's from a fit without it; and those fits."""
+        scores = np.zeros((len(self._rows.labels), self.columns), np.float32)
+        models = [self.fit(held) for held in folds]
+        for held, model in zip(folds, models, strict=True):
+            scores[held] = self.scores(model, held)
+        return scores, models
+
     def scores(self, linear: Linear, rows: np.ndarray) -> np.ndarray:
         scores = [np.empty((0, self.columns), np.float32)]
         for chunk in self._rows.chunks(rows, _TOKENS_AT_ONCE // self.columns + 10_000):

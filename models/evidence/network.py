@@ -59,7 +59,11 @@ class Network:
 
     @property
     def word_vectors(self) -> np.ndarray:
-        return whole_vectors({name: value.numpy() for name, value in self.variables.items()})
+        return whole_vectors(self.weights)
+
+    @property
+    def weights(self) -> dict[str, np.ndarray]:
+        return {name: variable.numpy() for name, variable in self.variables.items()}
 
     def set_word_vectors(self, vectors: np.ndarray) -> None:
         learned, fixed = self._parts_of(vectors)

@@ -1,6 +1,6 @@
 """The transformed rows that the default model learns from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,13 +48,14 @@ class Rows:
     labels: np.ndarray
     copy_of: np.ndarray
     """For each row, its number among the distinct texts."""
-    counted_as: scipy.sparse.csr_array
-    """[distinct texts, classes]: 1 for each label that a training copy of the text carries."""
+    classes: int
     train: np.ndarray
     """Row numbers. Of the copies of a text with one label, only the first is listed."""
     validation: np.ndarray
     """All of them, in order."""
     unlabelled: np.ndarray
+    labelled: np.ndarray
+    """The rows that Transform counted, in order."""
 
     @classmethod
     def read(cls, examples: str, classes: int, *, spelling: bool) -> "Rows":
@@ -65,7 +66,7 @@ class Rows:
             np.arange(len(labels)), np.cumsum([len(part) for part in by_split[:2]])
         )
         fingerprints = read_feature(examples, splits, FINGERPRINT, np.int64).values
-        distinct, copy_of = np.unique(fingerprints, return_inverse=True)
+        _, copy_of = np.unique(fingerprints, return_inverse=True)
         train = _first_copies(train, copy_of, labels)
         return cls(
             hashes=read_feature(examples, splits, HASHES, np.int32),
@@ -73,26 +74,29 @@ class Rows:
             spaced=read_feature(examples, splits, SPACED, object).values if spelling else None,
             labels=labels,
             copy_of=copy_of,
-            counted_as=scipy.sparse.csr_array(
-                (np.ones(len(train), np.float32), (copy_of[train], labels[train])),
-                shape=(len(distinct), classes),
-            ),
+            classes=classes,
             train=train,
             validation=validation,
             unlabelled=unlabelled,
+            labelled=_first_copies(np.r_[train, validation], copy_of, labels),
         )
 
-    @property
-    def classes(self) -> int:
-        return self.counted_as.shape[1]
+    def holding_out(self, held: np.ndarray) -> "Rows":
+        """These rows, with `held` to validate and all the other labelled texts to train on."""
+        is_held = np.isin(self.copy_of[self.labelled], self.copy_of[held])
+        return replace(self, train=self.labelled[~is_held], validation=held)
+
+    @cached_property
+    def counted_as(self) -> scipy.sparse.csr_array:
+        """[distinct texts, classes]: 1 for each label that a training copy of the text carries."""
+        places = self.copy_of[self.train], self.labels[self.train]
+        return scipy.sparse.csr_array(
+            (np.ones(len(self.train), np.float32), places),
+            shape=(self.copy_of.max() + 1, self.classes),
+        )
 
     def class_sizes(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self.labels[rows], minlength=self.classes)
-
-    @cached_property
-    def labelled(self) -> np.ndarray:
-        """The rows that Transform counted, in order."""
-        return _first_copies(np.r_[self.train, self.validation], self.copy_of, self.labels)
 
     def batch(self, rows: np.ndarray) -> Batch:
         hashes = self.hashes.take(rows)

@@ -44,6 +44,9 @@ class Descent:
         else:
             self._whole = replicas.compile(self._descend, [*signature, _NUMBER, _NUMBER])
 
+    def restart(self) -> None:
+        self._steps = 0
+
     def step(
         self,
         batch: np.ndarray,

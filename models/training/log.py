@@ -21,6 +21,12 @@ class TrainingLog:
     notes: dict[str, object] = field(default_factory=dict)
     """Choices made while training, for the report."""
 
+    def validate_with(self, folds: list["TrainingLog"]) -> None:
+        """A fit on every row has none to validate on, so it shows the mean of the folds' fits."""
+        for number, epoch in enumerate(self.epochs):
+            for name in ("val_loss", "val_accuracy"):
+                epoch[name] = float(np.mean([log.epochs[number][name] or 0 for log in folds]))
+
     def write(self, folder: Path) -> None:
         """Write history.json and TensorBoard's logs. Runs of steps are averaged into points."""
         steps = np.array(self.batches)

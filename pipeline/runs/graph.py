@@ -48,9 +48,9 @@ def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
         from reviewflow.components.tuner.component import Tuner
 
         best = nodes.add(Tuner(tune=settings.tune, **fitting))["best_hyperparameters"]
-    model = nodes.add(Trainer(hyperparameters=best, distribute=settings.distribute, **fitting))[
-        "model"
-    ]
+    fitting |= {"distribute": settings.distribute, "warm_folds": plan.gate_context.warm_folds}
+    trained = nodes.add(Trainer(hyperparameters=best, **fitting))
+    model = trained["model"]
 
     judged = nodes.add(
         Evaluator(

@@ -71,7 +71,7 @@ def test_the_same_seed_gives_the_same_model(prepared, fitted):
 def test_a_warm_start_begins_where_the_live_model_ended(prepared, fitted):
     warm = prepared.fit(
         fitted, training__warm_start=True, training__epochs=1, training__learning_rate=1e-9
-    ).history
+    ).log
     assert warm.notes["warm start"].startswith("from the live model")
     ended = fitted.history["epochs"][-1]["val_loss"]
     assert warm.epochs[0]["val_loss"] == pytest.approx(ended, abs=1e-4)

@@ -52,14 +52,17 @@ def artifact(kind, folder):
     return made
 
 
-def write_examples(folder, splits, rows_per_file=2000):
+def write_examples(folder, splits, rows_per_file=2000, crossed=False):
     examples = artifact(standard_artifacts.Examples, folder)
     parquet.mark_as_parquet(examples, list(splits))
     for split, rows in splits.items():
         for start in range(0, len(rows), rows_per_file):
             texts, labels = zip(*rows[start : start + rows_per_file], strict=True)
             keys = [zlib.crc32(text.encode()) for text in texts]
-            table = pa.table({"text": texts, "label": labels, "key": keys})
+            folds = [key % 5 if crossed and split != "unlabelled" else -1 for key in keys]
+            table = pa.table(
+                {"text": texts, "label": labels, "key": keys, "group": keys, "fold": folds}
+            )
             parquet.write_batch(table, parquet.split_folder(examples.uri, split), f"{start:08}")
     return examples
 
@@ -100,7 +103,9 @@ def recipe_of(settings, classes):
     return Recipe(**sections, task=task, metric=settings.gate.metric, text_columns=columns)
 
 
-def transform(folder, settings, splits, *, classes=None, rows_per_file=2000, beam_options=()):
+def transform(
+    folder, settings, splits, *, classes=None, rows_per_file=2000, beam_options=(), crossed=False
+):
     classes = classes or sorted({label for _, label in splits["train"]})
     result = Transformed(
         artifact(standard_artifacts.Examples, folder / "transformed"),
@@ -109,7 +114,7 @@ def transform(folder, settings, splits, *, classes=None, rows_per_file=2000, bea
     )
     Transform.execute(
         Executor(Executor.Context(beam_pipeline_args=list(beam_options))),
-        examples=write_examples(folder / "examples", splits, rows_per_file),
+        examples=write_examples(folder / "examples", splits, rows_per_file, crossed),
         schema=None,
         recipe=recipe_of(settings, classes).features,
         transform_graph=result.graph,
@@ -142,6 +147,7 @@ def train(folder, settings, transformed, **inputs):
         **transformed.inputs | {"hyperparameters": None} | {k: v for k, (v,) in inputs.items()},
         recipe=recipe_of(settings, transformed.classes),
         distribute=settings.distribute,
+        warm_folds=False,
         model=result.model,
         model_run=result.run,
     )

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from reviewflow.errors import DataError
 from reviewflow.models.classic.scorer import ClassicScorer
-from reviewflow.models.classic.start import starting_network
+from reviewflow.models.classic.start import starting_network, warm_start
 from reviewflow.models.training.vectors import read_vectors
 from reviewflow.serving.classifier import Classifier
 from reviewflow.transform.preprocessing import TransformGraph, saved_model_of
@@ -75,9 +75,11 @@ def with_new_words_and_label(tmp_path_factory, short_reviews):
 
 
 def warm(transformed, base, **overrides):
-    job, notes = transformed.job(small(training__warm_start=True, **overrides), base), {}
+    job = transformed.job(small(training__warm_start=True, **overrides), base)
     words = read_vocabulary(saved_model_of(transformed.graph.uri))
-    return ClassicScorer(starting_network(job, words, notes), job.task), notes["warm start"]
+    network = starting_network(job, words, {})
+    note = warm_start(network, job.base_model, words, job.task.classes)
+    return ClassicScorer(network, job.task), note
 
 
 @pytest.mark.parametrize("changed", [False, True])

@@ -47,10 +47,13 @@ def test_the_vocabulary_is_of_training_rows_by_count_and_then_spelling(small):
 
 def test_rows_keep_their_order_key_and_class(small):
     assert split_names(small.examples) == ["train", "validation"]
+    keys = [[zlib.crc32(text.encode())] for text, _ in SPLITS["train"]]
     assert rows_of(small, "train") == {
         "ids": [[2, 2, 2, 4], [], [2, 5, 3, 4]],
         "class_index": [[2], [0], [0]],
-        "key": [[zlib.crc32(text.encode())] for text, _ in SPLITS["train"]],
+        "key": keys,
+        "group": keys,
+        "fold": [[-1]] * 3,
     }
     assert rows_of(small, "validation")["ids"] == [[1, 1, 1, 1]]
 
