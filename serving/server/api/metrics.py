@@ -9,7 +9,13 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from reviewflow.features import CLASSIFY_SIGNATURE, LABEL, PREDICT_SIGNATURE, SCORE
+from reviewflow.features import (
+    CLASSIFY_SIGNATURE,
+    COLUMNS_SIGNATURE,
+    LABEL,
+    PREDICT_SIGNATURE,
+    SCORE,
+)
 from reviewflow.serving.server.inference.examples import SCORES
 from reviewflow.serving.server.inference.servable import Servable, Signature
 from reviewflow.serving.tensors import Tensors
@@ -62,13 +68,14 @@ class Metrics(Collector):
 
     def predictions(self, model: Servable, signature: Signature, values: Tensors) -> None:
         assert model.card is not None
-        if signature.name == PREDICT_SIGNATURE:
+        if signature.name in (PREDICT_SIGNATURE, COLUMNS_SIGNATURE):
             labels = values[signature.outputs[LABEL]].ravel().tolist()
             scores = values[signature.outputs[SCORE]].ravel().tolist()
         elif signature.name == CLASSIFY_SIGNATURE:
             table = values[signature.outputs[SCORES]]
-            labels = [model.card.classes[column].encode() for column in table.argmax(axis=1)]
-            scores = table.max(axis=1).tolist()
+            chosen = model.card.decide(table)
+            labels = [model.card.classes[column].encode() for column in chosen]
+            scores = table[range(len(table)), chosen].tolist()
         else:
             return
         key = (model.name, str(model.version))

@@ -12,7 +12,7 @@ from reviewflow.serving.server.inference.servable import Inference, Response, Se
 from reviewflow.serving.server.versions.manager import Manager
 from reviewflow.serving.settings import ServerSettings
 
-Request = TypeVar("Request")
+Sent = TypeVar("Sent")
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Service:
         self,
         api: str,
         spec: Message,
-        prepare: Callable[[Servable, Request], Inference[Response]],
-        request: Request,
+        prepare: Callable[[Servable, Sent], Inference[Response]],
+        request: Sent,
         deadline: float,
     ) -> Response:
         loaded = self.manager.find(spec)
