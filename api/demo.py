@@ -7,12 +7,13 @@ from pydantic import BaseModel
 from reviewflow.api.demo_data import packaged_reviews
 from reviewflow.api.run import run
 from reviewflow.errors import InputError
+from reviewflow.pipeline.runs.request import workspace_for
 from reviewflow.pipeline.runs.results import RunResult
 from reviewflow.serving.client import Client
 from reviewflow.serving.process import running_server
 from reviewflow.settings.schema import Settings, load_settings, with_overrides
 from reviewflow.store.history import History
-from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
+from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath
 
 QUESTIONS = (
     "The plot is nothing, the narrative arc is all over the place, "
@@ -38,7 +39,7 @@ def demo(*, workspace: StrPath = DEFAULT_WORKSPACE, settings: Settings | None = 
     columns = {"data.text": ["text"], "data.label": "label"}
     settings = with_overrides(settings or load_settings(), columns)
     reviews = packaged_reviews()
-    opened = Workspace.create(workspace, settings.metadata.url)
+    opened = workspace_for(workspace, settings)
     runs = History(opened).runs(settings.name)
     if any(span.name != _FILE_NAME for earlier in runs for span in earlier.spans):
         raise InputError(

@@ -53,10 +53,14 @@ def open_request(
         for given in (data, eval_data, unlabelled)
     )
     request = RunRequest(files, settings, eval_files, unlabelled_files, **modes)
+    return workspace_for(workspace, settings), request
+
+
+def workspace_for(workspace: StrPath, settings: Settings) -> Workspace:
     if not Workspace(Path(workspace)).marker.is_file():
         # A workspace keeps these for good, so a mistyped one must not make it.
         if settings.metadata.url:
             require_reachable(settings.metadata.url)
         if settings.artifacts.url:
             reserve(settings.artifacts.url)
-    return Workspace.create(workspace, settings.metadata.url, settings.artifacts.url), request
+    return Workspace.create(workspace, settings.metadata.url, settings.artifacts.url)
