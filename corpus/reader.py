@@ -17,8 +17,9 @@ from reviewflow.corpus.labels import label_key, require_few_classes, tidy_label,
 from reviewflow.corpus.limits import MAX_LABEL_CHARACTERS
 from reviewflow.corpus.settings import DataSettings, LabelSettings
 from reviewflow.corpus.summary import ReadSummary, RowCounts, Skip
-from reviewflow.corpus.table import Table, Unreadable, as_text, listed
+from reviewflow.corpus.table import SheetError, Table, Unreadable, as_text, listed
 from reviewflow.corpus.texts import (
+    SHEET_ERROR,
     UNDECODABLE,
     TextRow,
     batched,
@@ -97,6 +98,8 @@ class _Classes:
 
     def spelling(self, cell: Any) -> str | Unreadable:
         """The cell as a mapped and tidied label, or why the row is skipped."""
+        if type(cell) is SheetError:
+            return SHEET_ERROR
         if isinstance(cell, list):
             if len(cell) > 1:
                 return _MANY_LABELS
@@ -183,13 +186,15 @@ class _Reading:
         faults = Counter[Unreadable]()
         first: dict[Unreadable, int] = {}
         for number, cells in table.rows:
+            if not cells:
+                continue
             read += 1
             if isinstance(cells, Unreadable):
                 fault = cells
             elif cells.keys().isdisjoint(texts):
                 fault = _NO_TEXT
-            elif not is_unicode(text := text_of(table, number, cells, texts)):
-                fault = UNDECODABLE
+            elif not isinstance(text := text_of(table, number, cells, texts), str):
+                fault = text
             else:
                 name = self._classes.spelling(cells.get(label)) if label else ""
                 if isinstance(name, str):

@@ -1,7 +1,7 @@
 """Every row of a file with its text, for scoring. No row is skipped."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 from reviewflow.corpus.columns.finder import ColumnFinder
 from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.corpus.discovery.tables import Tables
+from reviewflow.corpus.formats.arrow import BeyondPython
 from reviewflow.corpus.formats.detect import Wanted
 from reviewflow.corpus.limits import MAX_COLUMNS
 from reviewflow.corpus.settings import DataSettings
@@ -33,6 +34,9 @@ _TYPES = {
     frozenset({int, float}): pa.float64(),
     frozenset({date}): pa.date32(),
     frozenset({datetime}): pa.timestamp("us"),
+    frozenset({date, datetime}): pa.timestamp("us"),  # a sheet gives midnight as a date
+    frozenset({time}): pa.time64("us"),
+    frozenset({list[str]}): pa.list_(pa.string()),
 }
 
 
@@ -63,8 +67,8 @@ def _rows(table: Table, data: DataSettings) -> Iterator[TextRow]:
     for number, cells in table.rows:
         if isinstance(cells, Unreadable):
             raise DataError(refusal(table, number, cells))
-        if not is_unicode(text := text_of(table, number, cells, columns)):
-            raise DataError(refusal(table, number, UNDECODABLE))
+        if isinstance(text := text_of(table, number, cells, columns), Unreadable):
+            raise DataError(refusal(table, number, text))
         yield text, "", cells
 
 
@@ -104,14 +108,22 @@ class _Long:
 def _kind(cell: Any) -> type:
     if type(cell) is int and abs(cell) > 2**53:
         return _Long if abs(cell) < 2**63 else str
+    if type(cell) is list and all(type(item) is str and is_unicode(item) for item in cell):
+        return list[str]
     return type(cell)
 
 
 def _batch(rows: Sequence[Cells], schema: pa.Schema) -> pa.RecordBatch:
-    arrays = []
-    for field in schema:
-        cells = [row.get(field.name) for row in rows]
-        if field.type == pa.string():
-            cells = [None if cell is None else mended(as_text(cell)) for cell in cells]
-        arrays.append(pa.array(cells, field.type))
-    return pa.record_batch(arrays, schema=schema)
+    fields = zip(schema.names, schema.types, strict=True)
+    columns = [[_typed(row.get(name), wanted) for row in rows] for name, wanted in fields]
+    return pa.record_batch(list(map(pa.array, columns, schema.types)), schema=schema)
+
+
+def _typed(cell: Any, wanted: pa.DataType) -> Any:
+    if type(cell) is BeyondPython and cell.scalar.type == wanted:
+        return cell.scalar
+    if cell is not None and pa.types.is_string(wanted):
+        return mended(as_text(cell))
+    if type(cell) is date and pa.types.is_timestamp(wanted):
+        return datetime.combine(cell, time())
+    return cell

@@ -1,11 +1,13 @@
 """What every format is read into: named cells, row by row."""
 
 import json
-from collections.abc import Iterator, Sequence
+import pickle
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,11 +23,20 @@ class Unreadable(NamedTuple):
 
     reason: str
     advice: str = ""
+    expected: bool = False
+    """A sound file can have any number of such rows, so they never stop the reading."""
+
+
+class SheetError(str):
+    """A spreadsheet's cell that holds an error, such as #NAME?, in place of a value."""
 
 
 Cells = dict[str, Any]
 Row = tuple[int, Cells | Unreadable]
-"""A row's number in its file, from 1, and what it holds."""
+"""A row's number in its file, from 1, and what it holds.
+
+An empty row between others has no cells. It is no example, but scoring gives it an answer.
+"""
 
 
 @dataclass
@@ -44,6 +55,12 @@ class Table:
     """The columns' types, where the file declares them."""
     documents: Sequence[str] = ()
     """The file of each row, where each row is a file."""
+    partitions: Sequence[str] = ()
+    """The columns that come from the folders' names, and so have one value in this file."""
+    annotated: Sequence[str] = ()
+    """The columns that a labelling tool says are labels."""
+    keyed: bool = False
+    """Each row names its own cells."""
 
     def place(self, number: int) -> tuple[str, int]:
         """The file and row to look at."""
@@ -52,12 +69,40 @@ class Table:
     def sample(self) -> list[Cells]:
         """The first readable rows, which `rows` will still give."""
         first, self.rows = peek(self.rows)
-        return [cells for _, cells in first if isinstance(cells, dict)]
+        return [cells for _, cells in first if cells and isinstance(cells, dict)]
+
+    def is_small(self) -> bool:
+        """Whether the sample is the whole table."""
+        first, self.rows = peek(self.rows)
+        beyond = list(islice(self.rows, len(first) + 1))
+        self.rows = chain(beyond, self.rows)
+        return len(beyond) == len(first)
+
+    def look_further(self, is_wanted: Callable[[str], bool]) -> list[str]:
+        """The first wanted columns that later rows bring in. They are added to `names`."""
+        found: list[str] = []
+        if self.keyed:
+            passed = tempfile.TemporaryFile()  # noqa: SIM115 - closed once it is read back
+            for row in self.rows:
+                pickle.dump(row, passed)
+                if isinstance(row[1], dict) and (found := list(filter(is_wanted, row[1]))):
+                    break
+            self.rows = chain(_read_back(passed), self.rows)
+            self.names += [name for name in found if name not in self.names]
+        return found
+
+
+def _read_back(passed: IO[bytes]) -> Iterator[Row]:
+    with passed:
+        size = passed.tell()
+        passed.seek(0)
+        while passed.tell() < size:
+            yield pickle.load(passed)
 
 
 def table_of_records(file: str, rows: Iterator[Row]) -> Table:
     """A table whose rows each name their own cells."""
-    table = Table(file, [], rows)
+    table = Table(file, [], rows, keyed=True)
     table.names = list(dict.fromkeys(name for cells in table.sample() for name in cells))
     return table
 

@@ -8,7 +8,7 @@ from itertools import accumulate
 import pyarrow as pa
 
 from reviewflow.corpus.limits import MAX_TEXT_CHARACTERS
-from reviewflow.corpus.table import Cells, Table, Unreadable, as_text
+from reviewflow.corpus.table import Cells, SheetError, Table, Unreadable, as_text
 from reviewflow.errors import DataError
 from reviewflow.features import TEXT_SEPARATOR
 
@@ -20,6 +20,10 @@ TextRow = tuple[str, str, Cells]
 
 UNDECODABLE = Unreadable(
     "bytes that are not valid text", "Save the file as UTF-8, or set data.encoding."
+)
+SHEET_ERROR = Unreadable(
+    "a spreadsheet error, or a formula with no saved value",
+    "Mend the cell and save the workbook. Text that starts with =, + or - needs a leading '.",
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -54,19 +58,19 @@ def string_array(texts: Sequence[str]) -> pa.Array:
     )
 
 
-def text_of(table: Table, number: int, cells: Cells, columns: Sequence[str]) -> str:
+def text_of(table: Table, number: int, cells: Cells, columns: Sequence[str]) -> str | Unreadable:
     """The row's text columns, joined. Raises DataError past the limit."""
-    if len(columns) == 1:
-        text = as_text(cells.get(columns[0]))
-    else:
-        text = TEXT_SEPARATOR.join(as_text(cells.get(name)) for name in columns)
+    pieces = [cells.get(name) for name in columns]
+    if SheetError in map(type, pieces):
+        return SHEET_ERROR
+    text = TEXT_SEPARATOR.join(map(as_text, pieces))
     if len(text) > MAX_TEXT_CHARACTERS:
         file, row = table.place(number)
         raise DataError(
             f"{file}, row {row}: the text is longer than the limit of {MAX_TEXT_CHARACTERS:,} "
             "characters. Shorten it or remove it."
         )
-    return text
+    return text if is_unicode(text) else UNDECODABLE
 
 
 def refusal(table: Table, number: int, fault: Unreadable) -> str:

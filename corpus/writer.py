@@ -1,14 +1,15 @@
 """Tables written to the user's file: whole or not at all, and with text that stays text."""
 
+import codecs
 import csv
 import gzip
-import io
 import json
 import math
 import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from datetime import date, datetime, time
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -17,15 +18,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reviewflow.atomic import drafting
-from reviewflow.corpus.columns.profile import is_number
+from reviewflow.corpus.formats.arrow import python_values
+from reviewflow.corpus.formats.formulas import guarded
 from reviewflow.corpus.table import as_text
 from reviewflow.corpus.texts import mended
 from reviewflow.errors import InputError
 
 Write = Callable[[pa.RecordBatch], None]
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _WORKBOOK_OPTIONS = {"constant_memory": True, "use_zip64": True}
+_DATE_STYLES = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
@@ -73,36 +75,41 @@ def _explaining_failures(path: Path) -> Iterator[None]:
 
 
 def _rows(batch: pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
-    return zip(*(column.to_pylist() for column in batch.columns), strict=True)
+    return zip(*(python_values(column) for column in batch.columns), strict=True)
 
 
 def _text(cell: Any) -> str:
     return mended(as_text(cell))
 
 
-def _inert(cell: Any) -> str:
-    """The cell as text, behind an apostrophe if a spreadsheet would run it."""
-    text = _text(cell)
-    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
-
-
 @contextmanager
 def _delimited(stream: IO[bytes], separator: str) -> Iterator[Write]:
-    with io.TextIOWrapper(stream, "utf-8", newline="") as text:
-        writer = csv.writer(text, delimiter=separator)
-        started = False
+    """Without a byte-order mark Excel garbles all but ASCII, so a file with any other gets one."""
+    folder = Path(getattr(stream, "fileobj", stream).name).parent
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=folder) as body:
+        writer = csv.writer(body, delimiter=separator)
+        started, only_ascii = False, True
 
         def write(batch: pa.RecordBatch) -> None:
-            nonlocal started
-            if not started:
-                writer.writerow(map(_inert, batch.schema.names))
-                started = True
-            writer.writerows(map(_inert, row) for row in _rows(batch))
+            nonlocal started, only_ascii
+            for row in [*([] if started else [batch.schema.names]), *_rows(batch)]:
+                cells = [guarded(_text(cell), separator) for cell in row]
+                only_ascii = only_ascii and all(map(str.isascii, cells))
+                writer.writerow(cells)
+            started = True
 
         yield write
+        body.seek(0)
+        stream.write(b"" if only_ascii else codecs.BOM_UTF8)
+        stream.writelines(iter(partial(body.buffer.read, 1 << 20), b""))
 
 
 def _finite(cell: Any) -> Any:
+    """With None for NaN and infinity, which neither JSON nor a sheet has."""
+    if isinstance(cell, list | tuple):
+        return [_finite(item) for item in cell]
+    if isinstance(cell, dict):
+        return {key: _finite(item) for key, item in cell.items()}
     return None if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
@@ -149,19 +156,23 @@ def _workbook(stream: IO[bytes]) -> Iterator[Write]:
         xlsxwriter.Workbook(stream, {"tmpdir": scratch, **_WORKBOOK_OPTIONS}) as workbook,
     ):
         sheet = workbook.add_worksheet()
+        styles = {kind: workbook.add_format({"num_format": f}) for kind, f in _DATE_STYLES.items()}
         written = 0
 
         def write(batch: pa.RecordBatch) -> None:
             nonlocal written
+            for column, field in enumerate([] if written else batch.schema):
+                if pa.types.is_temporal(field.type):
+                    sheet.set_column(column, column, 19)  # a date that doesn't fit shows as ####
             for row in [*([] if written else [batch.schema.names]), *_rows(batch)]:
                 for column, cell in enumerate(row):
-                    _write_cell(sheet, written, column, _finite(cell))
+                    _write_cell(sheet, written, column, _finite(cell), styles)
                 written += 1
 
         yield write
 
 
-def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
+def _write_cell(sheet: Any, row: int, column: int, cell: Any, styles: dict[type, Any]) -> None:
     text = _text(cell)
     if row >= _SHEET_ROWS or column >= _SHEET_COLUMNS or len(text) > _CELL_CHARACTERS:
         raise InputError(
@@ -172,10 +183,19 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
         sheet.write_boolean(row, column, cell)
     elif isinstance(cell, int | float) and abs(cell) < 1e15:  # a sheet keeps 15 digits
         sheet.write_number(row, column, cell)
+    elif kind := _date_kind(cell):
+        sheet.write_datetime(row, column, cell, styles[kind])
     elif text.startswith("<r>") and text.endswith("</r>"):
         sheet.write_rich_string(row, column, "<", "r", text[2:])  # else it is pasted in as XML
     elif text:
         sheet.write_string(row, column, text)
+
+
+def _date_kind(cell: Any) -> type | None:
+    """None also for what a sheet's dates cannot hold: a time zone, or a day before 1901."""
+    if getattr(cell, "tzinfo", None) or (isinstance(cell, date) and cell.year <= 1900):
+        return None
+    return next((kind for kind in _DATE_STYLES if isinstance(cell, kind)), None)
 
 
 _FORMATS: dict[str, Callable[[IO[bytes]], AbstractContextManager[Write]]] = {

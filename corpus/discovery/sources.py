@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from reviewflow.corpus.discovery.layouts import Layout, layout_of
+from reviewflow.corpus.discovery.partitions import is_partitioned_by_content
 from reviewflow.corpus.formats.keras_npz import word_index_beside
 from reviewflow.corpus.formats.streams import File, explaining_failures
 from reviewflow.errors import DataError
@@ -15,7 +16,7 @@ from reviewflow.workspace import StrPath, Workspace
 
 _NOT_DATA = re.compile(
     r"""\.|~\$|__MACOSX$|_(SUCCESS|temporary|metadata|common_metadata)$|LICEN[CS]E(\.|$)
-    |reviewflow\.toml$
+    |_(committed|started)_|reviewflow\.toml$
     |(?i:readme|thumbs\.db$|desktop\.ini$|dataset_infos?\.json$|.*word_index\.json$)
     |(?i:.*(~|\.(tmp|temp|part|partial|crdownload|filepart|swp|bak|crc))$)""",
     re.VERBOSE,
@@ -100,7 +101,8 @@ def is_one_dataset(folder: Path) -> bool:
 
     False for a folder of tables, or of dated or numbered subfolders: those are spans.
     """
-    return layout_of(files_under(folder)) is not Layout.SEPARATE
+    files = files_under(folder)
+    return layout_of(files) is not Layout.SEPARATE or is_partitioned_by_content(files)
 
 
 def as_classes(paths: Sequence[Path]) -> list[File] | None:

@@ -8,15 +8,15 @@ from statistics import median
 from reviewflow.corpus.columns.finder import NoLabelsError
 from reviewflow.corpus.discovery.archives import archive_files
 from reviewflow.corpus.discovery.layouts import Layout, children, class_names, layout_of, unwrapped
+from reviewflow.corpus.discovery.partitions import with_partitions
 from reviewflow.corpus.discovery.sources import as_classes, files_under, is_data
+from reviewflow.corpus.formats.decoding import lines_of, open_text
 from reviewflow.corpus.formats.detect import TABLE_SUFFIXES, Wanted, open_table
 from reviewflow.corpus.formats.lines import read_plain_lines
 from reviewflow.corpus.formats.parts import choose_part, has_parts
 from reviewflow.corpus.formats.streams import (
     File,
     explaining_failures,
-    lines_of,
-    open_text,
     size_of,
     unpacked,
 )
@@ -61,7 +61,7 @@ class Tables:
         with unpacked(file) as stream:
             members = archive_files(file.name, stream)
             if members is None:
-                yield open_table(file, stream, self._wanted)
+                yield with_partitions(open_table(file, stream, self._wanted))
             elif archived:
                 raise DataError(f"{file.name} is an archive in an archive. Unpack the outer one.")
             else:

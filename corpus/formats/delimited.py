@@ -1,12 +1,13 @@
 """CSV and TSV: the separator, the use of quotes, and the table."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
 from reviewflow.corpus.columns.profile import Profile
 from reviewflow.corpus.formats.fields import Dialect, FieldReader
+from reviewflow.corpus.formats.formulas import unguarded, was_guarded
 from reviewflow.corpus.formats.grid import (
     GridRow,
     Sample,
@@ -18,14 +19,14 @@ from reviewflow.corpus.formats.grid import (
     usual_width,
 )
 from reviewflow.corpus.settings import DataSettings
-from reviewflow.corpus.table import SAMPLE_ROWS, Table
+from reviewflow.corpus.table import SAMPLE_ROWS, Table, Unreadable
 
 SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".psv"})
 HEAD_LINES = 300_000
 """At most this many lines are sampled: a row can have a great many."""
 
 _SEPARATORS = "\t,;|"  # a tie goes to the earlier
-_ONE_COLUMN = "\x1f"
+_ONE_COLUMN = "\udfff"  # no decoder gives it
 _EXCEL_HINT = re.compile(r'sep=([^"\r\n])\s*')
 _SNIFFED_ROWS = 100
 
@@ -37,8 +38,9 @@ def find_dialect(head: list[str], data: DataSettings, *, declared: bool) -> Dial
     """
     hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
     given = data.separator or (hint[1] if hint else None)
+    quote = "" if data.quoted is False else '"'
     dialects = [
-        _spaced_or_not(head, Dialect(separator, quoted=data.quoted is not False))
+        _spaced_or_not(head, _single_quoted_or_not(head, Dialect(separator, quote)))
         for separator in given or _SEPARATORS
         if given or any(separator in line for line in head[:SAMPLE_ROWS])
     ]
@@ -46,7 +48,7 @@ def find_dialect(head: list[str], data: DataSettings, *, declared: bool) -> Dial
         return dialects[0]
     scored = [(score, d) for d in dialects if (score := _score(head, d, data, declared))]
     best = max(scored, key=lambda pair: pair[0], default=None)
-    single = Dialect(_ONE_COLUMN, quoted=data.quoted is not False)
+    single = Dialect(_ONE_COLUMN, quote)
     # A lone column name outweighs commas that happen to be regular.
     if best and (best[0][0] or best[0][1] or named_header(_sample(head, single), data) != 0):
         return best[1]
@@ -61,10 +63,29 @@ def _sample(head: list[str], dialect: Dialect, most: int = _SNIFFED_ROWS) -> Sam
     return sample_of(_first_rows(head, dialect, most))
 
 
+def _single_quoted_or_not(head: list[str], dialect: Dialect) -> Dialect:
+    """Single quotes enclose fields if they are around all of the first, or make the rows even."""
+    enclosed = re.compile(rf"(?<![^{re.escape(dialect.separator)}])'.*'")
+    if not dialect.quote or not any(enclosed.search(line[:2000]) for line in head[:SAMPLE_ROWS]):
+        return dialect
+
+    def uneven(way: Dialect) -> int:
+        sample = _sample(head, way, SAMPLE_ROWS)
+        width = usual_width(sample)
+        return sum(len(cells) != width for _, cells in sample)
+
+    single, first = replace(dialect, quote="'"), dialect.split(head[0])
+    all_enclosed = len(first) > 1 and all(re.fullmatch("'.*'", text) for text in first)
+    return single if all_enclosed or 2 * uneven(single) < uneven(dialect) else dialect
+
+
 def _spaced_or_not(head: list[str], dialect: Dialect) -> Dialect:
     rows = [row for _, row in _first_rows(head, dialect, _SNIFFED_ROWS) if isinstance(row, list)]
     seconds = [fields[1] for fields in rows if len(fields) > 1 and fields[1]]
     spaced = bool(seconds) and sum(text.startswith(" ") for text in seconds) >= 0.9 * len(seconds)
+    # Under a header without them, the spaces are the texts' own, unless they stand before quotes.
+    if spaced and not seconds[0].startswith(" "):
+        spaced = any(re.match(' +"', text) for text in seconds)
     return replace(dialect, spaced=spaced and dialect.separator != " ")
 
 
@@ -98,22 +119,28 @@ def _landmarks(sample: Sample, width: int) -> dict[int, Profile]:
     }
 
 
-def _has_plain_quotes(head: list[str], dialect: Dialect) -> bool:
-    """Whether the file was written by joining fields with tabs, which leaves quotes as they are."""
-    if dialect.separator != "\t":
-        return False
-    kept = removed = 0
-    for number, fields in _first_rows(head, dialect, SAMPLE_ROWS):
+def _with_use_of_quotes(head: list[str], dialect: Dialect) -> Dialect:
+    """Tells a file from a CSV writer from one whose fields were just joined, quotes and all."""
+    kept = removed = needed = 0
+    rows = _first_rows(head, dialect, SAMPLE_ROWS)
+    for number, fields in rows:
         line = head[number - 1]
-        if '"' not in line:
+        if dialect.quote not in line or isinstance(fields, Unreadable):
             continue
         if fields == dialect.split(line):
             kept += 1
         elif line.count('"') % 2 or '""' in line or len(dialect.split(line)) not in dialect.widths:
-            return False
+            needed += 1
         else:
             removed += 1
-    return kept >= max(removed, 1)
+    tabs = dialect.separator == "\t"
+    joined = kept > 0 and (tabs or kept >= needed)
+    written = needed > 0 or 2 * removed > len(rows)
+    return replace(
+        dialect,
+        sound_quotes=not joined if joined or written else None,
+        plain_quotes=tabs and not needed and kept >= max(removed, 1),
+    )
 
 
 def read_delimited(
@@ -133,11 +160,20 @@ def read_delimited(
         landmarks={c: p for c, p in landmarks.items() if c < min(header.widths) and not p.prose},
     )
     if data.quoted is None:
-        dialect = replace(dialect, plain_quotes=_has_plain_quotes(head, dialect))
+        dialect = _with_use_of_quotes(head, dialect)
+    else:
+        dialect = replace(dialect, sound_quotes=True)
     reader = FieldReader(file, lines, dialect)
 
+    def as_written(fields: Sequence[str]) -> list[str]:
+        return [unguarded(text, dialect.separator) for text in fields]
+
+    if ours := was_guarded(header.names):
+        header = replace(header, cells=as_written(header.cells), names=as_written(header.names))
+
     def rows() -> Iterator[GridRow]:
-        yield from reader
+        for number, fields in reader:
+            yield number, as_written(fields) if ours and isinstance(fields, list) else fields
         table.notes += reader.notes
 
     table = grid_table(file, rows(), data, header)

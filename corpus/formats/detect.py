@@ -9,15 +9,19 @@ from dataclasses import dataclass
 from typing import IO
 
 from reviewflow.corpus.formats import delimited, json_rows, tfrecord
+from reviewflow.corpus.formats.decoding import lines_of, open_text
 from reviewflow.corpus.formats.keras_npz import is_npz, read_npz
-from reviewflow.corpus.formats.lines import find_line_parser, read_labelled_lines, read_plain_lines
+from reviewflow.corpus.formats.lines import (
+    find_line_parser,
+    read_labelled_lines,
+    read_plain_lines,
+    require_spaced_marks,
+)
 from reviewflow.corpus.formats.parts import Part
 from reviewflow.corpus.formats.streams import (
     File,
     damaged,
     first_bytes,
-    lines_of,
-    open_text,
     unpacked,
 )
 from reviewflow.corpus.settings import DataSettings
@@ -94,6 +98,7 @@ def _text_table(file: File, text: IO[str], wanted: Wanted) -> Table:
     declared = file.suffix in delimited.SUFFIXES
     parse = None if data.separator else find_line_parser(head[:SAMPLE_ROWS], declared=declared)
     if parse:
+        require_spaced_marks(file.name, head[:SAMPLE_ROWS])
         return read_labelled_lines(file.name, lines, parse)
     if dialect := delimited.find_dialect(head, data, declared=declared):
         return delimited.read_delimited(file.name, head, lines, dialect, data)

@@ -1,6 +1,7 @@
 """Lines of CSV or TSV as fields.
 
-The csv module parses. This adds what it lacks: a stray quote never swallows the rows after it.
+The csv module parses, and what is valid is taken as it is. This adds the repair of what is not:
+a stray quote never swallows the rows after it.
 """
 
 import csv
@@ -16,17 +17,24 @@ from reviewflow.corpus.table import Unreadable, counted
 from reviewflow.errors import DataError
 
 _ENOUGH_LINES = 30
+_MOST_ROWLIKE_LINES = 20
+_LONE_CR = re.compile(r"(?<!\r)\r++(?!\n|\Z)")
+_CR_STAND_IN = "\ud800"  # no decoder gives it
 _ENCLOSED = re.compile(r'"([^"]*)"')
 _STRAY_QUOTE = Unreadable(
     "a quote that is not closed",
     'Double each quote inside quoted text (""), or set data.quoted=false.',
 )
+_TWO_READINGS = Unreadable("either one text or several rows")
 
 
 @dataclass(frozen=True)
 class Dialect:
     separator: str
-    quoted: bool = True
+    quote: str = '"'
+    """Empty if no character encloses fields."""
+    sound_quotes: bool | None = None
+    """Whether the file's other quotes show that a CSV writer wrote it, or that none did."""
     plain_quotes: bool = False
     """Quotes are mostly part of the text, so a line that has its fields is taken as it is."""
     spaced: bool = False
@@ -57,12 +65,12 @@ class FieldReader:
         self._put_back: deque[str] = deque()
         self._read_again = 0
         self._strays: list[int] = []
-        self._doubtful: list[int] = []
+        self._rowlike: list[int] = []
 
     def __iter__(self) -> Iterator[GridRow]:
         dialect, number = self._dialect, 1
         while line := self._next_line():
-            if '"' not in line or not dialect.quoted:
+            if not dialect.quote or dialect.quote not in line:
                 yield number, dialect.split(line)
                 number += 1
             else:
@@ -74,18 +82,15 @@ class FieldReader:
 
     @property
     def notes(self) -> list[str]:
-        notes = []
-        if self._strays:
-            notes.append(
-                f"kept a stray quote as text in {counted(len(self._strays), 'row')}, "
-                f"first in row {self._strays[0]}"
-            )
-        if self._doubtful:
-            notes.append(
-                f"row {self._doubtful[0]} is read as one quoted text, though each of its lines "
-                "has as many fields as a row. If they are rows, set data.quoted=false"
-            )
-        return notes
+        remarks = {
+            "kept a stray quote as text": self._strays,
+            "read lines that look like rows as one quoted text, as CSV requires,": self._rowlike,
+        }
+        return [
+            f"{remark} in {counted(len(rows), 'row')}, first in row {rows[0]}"
+            for remark, rows in remarks.items()
+            if rows
+        ]
 
     def _next_line(self) -> str:
         return self._put_back.popleft() if self._put_back else next(self._lines, "")
@@ -97,8 +102,15 @@ class FieldReader:
             return fields, 1
         taken, self._quote_ran_out = [line], False
         parsed = self._parse(self._continued(taken))
-        if parsed is not None and self._fits(parsed) and not self._are_rows(taken, parsed, number):
-            return parsed, len(taken)
+        if parsed is not None and self._fits(parsed):
+            if dialect.sound_quotes or not self._look_like_rows(taken, parsed):
+                return parsed, len(taken)
+            if self._sampling:
+                return _TWO_READINGS, len(taken)
+            if dialect.sound_quotes is None and not self._strays:
+                self._require_one_reading(number, len(taken))
+                self._rowlike.append(number)
+                return parsed, len(taken)
         self._go_back(taken[1:], number)
         escaped = self._parse(iter([line]), escapechar="\\") if '\\"' in line else None
         if escaped is not None and self._fits(escaped):
@@ -126,14 +138,15 @@ class FieldReader:
 
     def _parse(self, lines: Iterator[str], escapechar: str | None = None) -> list[str] | None:
         rows = csv.reader(
-            lines,
+            map(_hiding_lone_crs, lines),
             delimiter=self._dialect.separator,
+            quotechar=self._dialect.quote,
             skipinitialspace=self._dialect.spaced,
             escapechar=escapechar,
             strict=True,
         )
         try:
-            return next(rows)
+            return [text.replace(_CR_STAND_IN, "\r") for text in next(rows)]
         except csv.Error:
             return None
 
@@ -150,16 +163,21 @@ class FieldReader:
     def _fits(self, fields: list[str]) -> bool:
         return not self._dialect.widths or len(fields) in self._dialect.widths
 
-    def _are_rows(self, lines: list[str], parsed: list[str], number: int) -> bool:
-        """Whether lines that parse as one row are really several between two stray quotes."""
+    def _look_like_rows(self, lines: list[str], parsed: list[str]) -> bool:
+        """Whether lines that parse as one row could also be several between two stray quotes."""
         if len(lines) == 1 or not self._dialect.widths or self._dialect.widths == {1}:
             return False
         rows = [self._dialect.split(line) for line in lines if line.strip()]
-        if 2 * sum(self._is_row(fields, parsed) for fields in rows) > len(rows):
-            return True
-        if self._dialect.separator == "\t" and all(map(self._fits, rows)):
-            self._doubtful.append(number)
-        return False
+        return len(rows) > 1 and 2 * sum(self._is_row(row, parsed) for row in rows) > len(rows)
+
+    def _require_one_reading(self, number: int, line_count: int) -> None:
+        """TSV is as often written without quoting as with it, so neither reading can be assumed."""
+        if self._dialect.separator == "\t" or line_count > _MOST_ROWLIKE_LINES:
+            raise DataError(
+                f"{self._file}, rows {number} to {number + line_count - 1}: these are either one "
+                "quoted text or several rows between two stray quotes. Add --set data.quoted=true "
+                "for the first, or --set data.quoted=false for the second."
+            )
 
     def _is_row(self, fields: list[str], parsed: list[str] | None) -> bool:
         if not self._fits(fields):
@@ -174,3 +192,8 @@ class FieldReader:
         if self._dialect.separator == "\t":  # rare in prose, so the tabs alone are good evidence
             return any(alike) if alike else all(text.strip() for text in fields)
         return bool(alike) and all(alike)
+
+
+def _hiding_lone_crs(line: str) -> str:
+    """The csv module would end the row at one."""
+    return _LONE_CR.sub(lambda run: _CR_STAND_IN * len(run[0]), line) if "\r" in line else line

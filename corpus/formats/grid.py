@@ -183,6 +183,7 @@ def grid_table(
 
 def _named_rows(rows: Iterator[GridRow], header: Header, notes: list[str]) -> Iterator[Row]:
     above = empty = 0
+    blanks: list[int] = []
     # Files joined with cat bring their headers along, and their byte-order marks.
     first, *rest = header.cells or [""]
     repeats = [[first, *rest], [f"\ufeff{first}", *rest]] if rest else []
@@ -191,10 +192,15 @@ def _named_rows(rows: Iterator[GridRow], header: Header, notes: list[str]) -> It
             if number > header.row:
                 yield number, cells
         elif not any(cell.strip() if isinstance(cell, str) else cell is not None for cell in cells):
-            if number > header.row and len(cells) == len(header.names) == 1:
+            if number <= header.row:
+                continue
+            if len(cells) == len(header.names) == 1:
+                yield from _in_place(blanks)
                 yield number, {header.names[0]: cells[0]}  # an empty text, written on purpose
+            elif len(header.names) == 1 or len(cells) in header.widths:
+                blanks.append(number)
             else:
-                empty += number > header.row
+                empty += 1
         elif number <= header.row:
             above += number < header.row
         elif len(cells) not in header.widths:
@@ -202,8 +208,16 @@ def _named_rows(rows: Iterator[GridRow], header: Header, notes: list[str]) -> It
         elif cells in repeats:
             yield number, _REPEATED_HEADER
         else:
+            if blanks:
+                yield from _in_place(blanks)
             yield number, dict(zip(header.names, cells, strict=False))
     if above:
         notes.append(f"passed over {counted(above, 'row')} above the header in row {header.row}")
-    if empty:
+    if empty := empty + len(blanks):
         notes.append(f"passed over {counted(empty, 'empty row')}")
+
+
+def _in_place(blanks: list[int]) -> Iterator[Row]:
+    """Empty rows that turned out to lie within the table, and not below it."""
+    yield from ((number, {}) for number in blanks)
+    blanks.clear()

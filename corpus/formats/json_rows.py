@@ -7,9 +7,10 @@ from itertools import zip_longest
 from typing import IO, Any
 
 from reviewflow.corpus.columns.names import is_known
+from reviewflow.corpus.formats.decoding import lines_of
 from reviewflow.corpus.formats.grid import grid_table
 from reviewflow.corpus.formats.parts import Part, choose_part
-from reviewflow.corpus.formats.streams import File, lines_of
+from reviewflow.corpus.formats.streams import File
 from reviewflow.corpus.limits import (
     MAX_JSON_DEPTH,
     MAX_JSON_OBJECT_CHARACTERS,
@@ -161,6 +162,8 @@ def _object_values(file: str, text: IO[str], part: Part, notes: list[str]) -> _V
 
 
 def _rows_within(file: str, whole: Cells, part: Part, notes: list[str]) -> list[Any]:
+    if isinstance(whole.get("data"), dict) and "annotations" in whole:  # one Label Studio task
+        return [whole]
     members = list(whole.values())
     lists = {key: value for key, value in whole.items() if isinstance(value, list) and value}
     tables = {key: rows for key, rows in lists.items() if isinstance(rows[0], dict | list)}
@@ -196,8 +199,7 @@ def _rows_within(file: str, whole: Cells, part: Part, notes: list[str]) -> list[
 def _records(values: _Values) -> Iterator[Row]:
     for number, value in values:
         if isinstance(value, dict):
-            if value:
-                yield number, _flattened(value)
+            yield number, _flattened(value)
         elif isinstance(value, str):
             yield number, {TEXT: value}
         else:
@@ -210,7 +212,9 @@ def _flattened(record: Cells) -> Cells:
         return record
     cells: Cells = {}
     for key, value in record.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and value.keys() == {"choices"}:  # Label Studio's several
+            cells[key] = value["choices"]
+        elif isinstance(value, dict):
             cells |= {f"{key}.{inner}": cell for inner, cell in _flattened(value).items()}
         else:
             cells[key] = value

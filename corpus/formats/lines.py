@@ -5,17 +5,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from reviewflow.corpus.table import Cells, Row, Table, table_of_records
+from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
 
 LineParser = Callable[[str], Cells]
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
+_NEXT_MARK = re.compile(r"[,;|]?__label__")
+_GLUED_MARK = re.compile(r"__label__[^\s,;|]+([,;|])(?!__label__)\S")
 _TREC = re.compile(r"(?P<label>[A-Z]+):(?P<fine>[a-z]+) (?P<text>.*)")
 _NUMBERED = re.compile(r"(?P<label>[+-]?\d{1,2}) (?P<text>.*)")
 
 
 def _fasttext(line: str) -> Cells:
-    labels = list(dict.fromkeys(_FASTTEXT_LABEL.findall(line)))
+    words = (word.rstrip(",") for word in _FASTTEXT_LABEL.findall(line))
+    labels = list(dict.fromkeys(label for word in words for label in _NEXT_MARK.split(word)))
     text = _FASTTEXT_LABEL.sub("", line).strip()
     return {TEXT: text, LABEL: labels[0] if len(labels) == 1 else labels or None}
 
@@ -42,6 +46,19 @@ def find_line_parser(head: list[str], *, declared: bool) -> LineParser | None:
         if regular and (pattern is _TREC or 3 * len(set(labels)) <= len(labels)):
             return _matching(pattern)
     return None
+
+
+def require_spaced_marks(file: str, head: list[str]) -> None:
+    """Raise DataError for lines such as `__label__pos,The film`, which have two readings."""
+    marks = [_GLUED_MARK.match(line) for line in head]
+    glued = {number: mark[1] for number, mark in enumerate(marks, 1) if mark}
+    if 2 * len(glued) > sum(bool(line.strip()) for line in head):
+        number, character = next(iter(glued.items()))
+        raise DataError(
+            f"{file}, row {number}: there is no space after the label, so the word after "
+            f"{character!r} could be more of the label or the start of the text. Put a space "
+            "after each label, and give each further label a __label__ of its own."
+        )
 
 
 def read_labelled_lines(file: str, lines: Iterator[str], parse: LineParser) -> Table:

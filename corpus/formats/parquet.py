@@ -7,9 +7,10 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from reviewflow.corpus.formats.arrow import arrow_table
 from reviewflow.corpus.formats.streams import damaged, size_of
 from reviewflow.corpus.limits import require_sane_size
-from reviewflow.corpus.table import Row, Table
+from reviewflow.corpus.table import Table
 
 
 def read_parquet(file: str, stream: IO[bytes]) -> Table:
@@ -20,19 +21,17 @@ def read_parquet(file: str, stream: IO[bytes]) -> Table:
     declared = sum(group.total_byte_size for group in groups)
     require_sane_size(file, packed=size, unpacked=declared)
 
-    def rows() -> Iterator[Row]:
-        number = unpacked = 0
+    def batches() -> Iterator[pa.RecordBatch]:
+        unpacked = 0
         # One dictionary entry can fill every row, so a file that packs oddly well is sipped.
         batch_rows = 4 if declared > 15 * size else 256
         with _explaining_damage(file):
             for batch in parquet.iter_batches(batch_rows, use_threads=False):
                 unpacked += batch.nbytes
                 require_sane_size(file, packed=size, unpacked=unpacked)
-                yield from enumerate(_flattened(pa.table(batch)).to_pylist(), number + 1)
-                number += batch.num_rows
+                yield batch
 
-    schema = _flattened(pa.Table.from_batches([], parquet.schema_arrow)).schema.remove_metadata()
-    return Table(file, schema.names, rows(), schema=schema)
+    return arrow_table(file, parquet.schema_arrow, batches())
 
 
 @contextmanager
@@ -41,11 +40,5 @@ def _explaining_damage(file: str) -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except (pa.ArrowException, OverflowError) as error:
+    except pa.ArrowException as error:
         raise damaged(file, error) from None
-
-
-def _flattened(table: pa.Table) -> pa.Table:
-    while any(map(pa.types.is_struct, table.schema.types)):
-        table = table.flatten()
-    return table

@@ -1,4 +1,4 @@
-"""Files as bytes and as text, unpacked and within the limits."""
+"""Files as bytes, unpacked and within the limits."""
 
 import bz2
 import gzip
@@ -18,23 +18,16 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from reviewflow.corpus.limits import MAX_ROW_CHARACTERS, require_sane_size, row_too_long
-from reviewflow.corpus.table import listed
+from reviewflow.corpus.limits import require_sane_size
 from reviewflow.errors import DataError
 from reviewflow.workspace import StrPath
 
-_BLOCK_BYTES = 1 << 16
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b\x08": gzip.open,
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
 _COMPRESSION_SUFFIX = re.compile(r"\.(gz|gzip|bz2|xz)$", re.IGNORECASE)
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_CODE_PAGES = (
-    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
-    *("gb18030", "big5", "euc-jp", "koi8-r", "iso8859-2", "mac-roman"),
-)
 _DAMAGE = (
     EOFError,
     NotImplementedError,  # from zipfile, for a version or a flag that it does not know
@@ -123,44 +116,3 @@ def unpacked(file: File) -> Iterator[IO[bytes]]:
                 require_sane_size(file.name, packed=packed.tell(), unpacked=stream.tell())
             stream.seek(0)
         yield stream
-
-
-def open_text(stream: IO[bytes], encoding: str | None, notes: list[str]) -> IO[str]:
-    """`stream` as text. Only CR and LF end a line; bytes that don't decode become surrogates."""
-    if encoding is None:
-        import chardet
-
-        sample = _telling_bytes(stream)
-        detected = chardet.detect(
-            sample, include_encodings=_UNICODE + _CODE_PAGES, no_match_encoding="utf-8"
-        )
-        encoding = detected["encoding"] or "utf-8"
-        if not encoding.lower().startswith(("utf", "ascii")):
-            # Notes are stored, so this shows characters and none of the user's words.
-            found = sorted(set(re.findall(r"[^\x00-\x7f]", sample.decode(encoding, "replace"))))
-            notes.append(
-                f"read as {encoding}, which gives characters such as {listed(found[:6])}. "
-                "If that is wrong, set data.encoding"
-            )
-    text = io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")
-    if text.read(1) != "\ufeff":
-        text.seek(0)
-    return text
-
-
-def _telling_bytes(stream: IO[bytes]) -> bytes:
-    """The first bytes that say something of the encoding, which plain ASCII does not."""
-    blocks = iter(partial(stream.read, _BLOCK_BYTES), b"")
-    # In UTF-16, every other byte of English is zero.
-    telling = (block for block in blocks if not block.isascii() or 3 * block.count(0) > len(block))
-    sample = next(telling, b"") + stream.read(_BLOCK_BYTES)
-    stream.seek(0)
-    return sample
-
-
-def lines_of(text: IO[str], file: str) -> Iterator[str]:
-    """The lines with their ends. One past the limit is refused without being held whole."""
-    for number, line in enumerate(iter(partial(text.readline, MAX_ROW_CHARACTERS + 1), ""), 1):
-        if len(line) > MAX_ROW_CHARACTERS:
-            raise row_too_long(file, number)
-        yield line

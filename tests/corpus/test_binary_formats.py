@@ -4,12 +4,16 @@ import json
 import zipfile
 
 import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reviewflow.corpus.discovery.sources import is_one_dataset
 from reviewflow.errors import DataError
-from tests.corpus.files import FORMATS, HEADER, ROWS, as_tar, as_xlsx, framed, put, read
+from tests.corpus.files import FORMATS, HEADER, ROWS, as_tar, as_xlsx, framed, put, read, records
 
 INDEX = {"the": 1, "film": 2, "good": 3, "bad": 4}
 DECODED = [("the good film", "1"), ("bad film", "0")]
@@ -118,3 +122,42 @@ def test_two_sheets_of_data_need_a_choice(tmp_path):
     with pytest.raises(DataError, match=r"data\.sheet=NAME with one of 'May', 'June'"):
         read(path)
     assert read(path, sheet="june")[0] == ROWS[2:]
+
+
+def test_a_formatted_blank_cell_far_away_does_not_count(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in [HEADER, *ROWS]:
+        workbook.active.append(row)
+    workbook.active["XFD1048576"].number_format = "0.00"
+    workbook.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx")[0] == ROWS
+
+
+@pytest.mark.parametrize("row", [("#NAME?", "pos"), ("Fine", "#N/A"), ("=A2", "pos")])
+def test_an_error_cell_is_a_skip_and_not_an_empty_text(tmp_path, row):
+    workbook = openpyxl.Workbook()
+    for cells in [HEADER, *ROWS, row]:
+        workbook.active.append([None, *cells])
+    workbook.save(tmp_path / "a.xlsx")
+    rows, summary = read(tmp_path / "a.xlsx")
+    assert (rows, summary.skips[0].row) == (ROWS, 8)
+    assert "spreadsheet error" in summary.skips[0].reason
+
+
+@pytest.mark.parametrize("by", [["stars"], ["shop", "stars"], ["stars", "shop"]])
+def test_hive_partitions_are_columns(tmp_path, by):
+    rows = [(f"review number {n}", n % 3 + 1, "a/b c", n % 2 == 0) for n in range(90)]
+    table = pa.Table.from_pylist(records(rows, ["text", "stars", "shop", "verified"]))
+    pq.write_to_dataset(table, tmp_path, by)
+    for marker in ("_committed_123", "_started_123", "_SUCCESS"):
+        put(tmp_path / marker, '{"added": [], "removed": []}')
+    found, _ = read(tmp_path, columns=["shop"])
+    assert sorted(found) == sorted((text, str(stars), shop) for text, stars, shop, _ in rows)
+    assert is_one_dataset(tmp_path)
+
+
+def test_partitions_by_date_are_spans(tmp_path):
+    for day in ("2024-01-01", "2024-01-02"):
+        put(tmp_path / f"dt={day}" / "part-0.parquet", FORMATS["a.parquet"](ROWS))
+    assert not is_one_dataset(tmp_path)
+    assert read(tmp_path / "dt=2024-01-02", columns=["dt"])[0][0] == (*ROWS[0], "2024-01-02")

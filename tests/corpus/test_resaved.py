@@ -42,6 +42,8 @@ RESAVED = {name: write(ROWS) for name, write in FORMATS.items()} | {
     "bars.csv": as_csv(ROWS, delimiter="|"),
     "all-quoted.csv": as_csv(ROWS, quoting=csv.QUOTE_ALL),
     "backslashes.csv": as_csv(ROWS, quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"),
+    "single-quotes.csv": as_csv(ROWS, quotechar="'"),
+    "all-single-quoted.csv": as_csv(ROWS, quotechar="'", quoting=csv.QUOTE_ALL),
     "spaced.csv": "".join(f"{label}, {as_csv([[text]], None)}" for text, label in [HEADER, *ROWS]),
     "raw.tsv": RAW_TSV,
     "no-suffix": RAW_TSV,
@@ -112,6 +114,16 @@ def test_code_pages_are_read_and_reported(tmp_path, encoding, good, bad):
 def test_the_first_accent_can_come_late(tmp_path, encoding):
     rows = [("plain words and nothing else " * 10, "neg")] * 1000 + ROWS
     assert read(put(tmp_path / "a.csv", as_csv(rows).encode(encoding)))[0] == rows
+
+
+@pytest.mark.parametrize("text", ["at the café", "这个水壶很好用", "최고의 영화", "Очень хороший"])
+@pytest.mark.parametrize("position", [0, 3, 6])
+def test_a_damaged_byte_costs_one_row(tmp_path, text, position):
+    rows = [(text, "pos"), (text, "neg")] * 3
+    damaged = text.encode()[:-1] + b",pos\r\n"
+    content = as_csv(rows[:position]).encode() + damaged + as_csv(rows[position:], None).encode()
+    found, summary = read(put(tmp_path / "a.csv", content))
+    assert (found, [skip.row for skip in summary.skips]) == (rows, [position + 2])
 
 
 def test_the_encoding_can_be_set(tmp_path):

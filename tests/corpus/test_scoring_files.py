@@ -3,11 +3,14 @@
 import csv
 import datetime
 import json
+import re
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from reviewflow.corpus.records import read_records
 from reviewflow.corpus.settings import DataSettings
@@ -36,6 +39,10 @@ def write(path, rows):
     [
         ("a.txt", "Good film\n\nBad, really\n\n", ["Good film", "", "Bad, really"]),
         ("a.csv", 'text\nGood\n""\n"Bad, really"\n', ["Good", "", "Bad, really"]),
+        ("a.csv", "text\nGood\n\nBad\n\nFine\n\n", ["Good", "", "Bad", "", "Fine"]),
+        ("a.csv", "text\r\r\nGood\r\r\nBad\r\r\n", ["Good", "Bad"]),
+        ("a.csv", "id,text\n1,Good\n,\n\n3,Bad\n,\n", ["Good", "", "Bad"]),
+        ("a.jsonl", '{"text": "Good"}\n{}\n{"text": "Bad"}\n', ["Good", "", "Bad"]),
         ("a.csv", "id,review\n1,Good\n2,\n", ["Good", ""]),
         ("a.jsonl", '{"text": "Good"}\n{"id": 2}\n', ["Good", ""]),
         ("a.json", '["Good", ""]', ["Good", ""]),
@@ -57,8 +64,51 @@ def test_parquet_types_survive(tmp_path):
     rows = [{"text": "Fine", "tags": ["a"], "at": datetime.datetime(2024, 1, 2, 3), "raw": b"\xff"}]
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "a.parquet")
     assert scored(tmp_path / "a.parquet")[0] == rows
-    for name in ("out.csv", "out.jsonl", "out.xlsx"):
+    for name in ("out.csv", "out.jsonl"):
         assert scored(write(tmp_path / name, rows * 2))[0][0]["at"] == "2024-01-02 03:00:00"
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv", "jsonl", "xlsx"])
+def test_columns_that_python_cannot_hold_are_carried_along(tmp_path, suffix):
+    table = pa.table(
+        {
+            "id": pa.ExtensionArray.from_storage(pa.uuid(), pa.array([bytes(16)], pa.binary(16))),
+            "text": ["Fine"],
+            "label": ["pos"],
+            "until": pa.array([253_402_300_800_000], pa.timestamp("ms")),
+            "days": pa.array([[10**8]], pa.list_(pa.date32())),
+        }
+    )
+    pq.write_table(table, tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet")[0] == [("Fine", "pos")]
+    with table_writer(tmp_path / f"out.{suffix}") as append:
+        append(next(read_records(tmp_path / "a.parquet", DataSettings()))[0])
+    assert read(tmp_path / f"out.{suffix}", columns=["id", "until"])[0] == [
+        ("Fine", "pos", "00000000-0000-0000-0000-000000000000", "10000-01-01T00:00:00.000")
+    ]
+
+
+def test_dates_stay_dates_in_a_sheet(tmp_path):
+    moments = [datetime.datetime(2024, 1, 2), datetime.datetime(2024, 1, 2, 3, 4, 5)]
+    rows = [{"text": "Fine", "at": at, "day": at.date(), "old": at.replace(1850)} for at in moments]
+    again = write(tmp_path / "b.xlsx", scored(write(tmp_path / "a.xlsx", rows))[0])
+    assert list(openpyxl.load_workbook(again).active.values)[1:] == [
+        ("Fine", moments[0], moments[0], "1850-01-02"),
+        ("Fine", moments[1], moments[0], "1850-01-02 03:04:05"),
+    ]
+
+
+def test_json_has_no_nan_and_keeps_lists(tmp_path):
+    rows = [{"text": "Fine", "v": [1.5, float("nan")], "tags": ["a", "b"]}] * 2
+    path = write(tmp_path / "a.json", rows)
+    assert json.loads(path.read_text())[0]["v"] == [1.5, None]
+    assert scored(path)[0][0]["tags"] == ["a", "b"]
+
+
+@pytest.mark.parametrize(("last", "start"), [("café", b"\xef\xbb\xbftext"), ("cafe", b"text")])
+def test_csv_tells_excel_when_it_is_not_ascii(tmp_path, last, start):
+    path = write(tmp_path / "a.csv", [{"text": "plain"}, {"text": last}])
+    assert path.read_bytes().startswith(start)
 
 
 def test_a_bad_row_is_an_error_before_any_is_scored(tmp_path):
@@ -77,7 +127,25 @@ def test_csv_cells_are_not_formulas(tmp_path):
     path = write(tmp_path / "a.csv", [{"=name": text} for text in [*FORMULAS[:6], "-1", "a=b"]])
     with path.open(newline="") as file:
         cells = [row[0] for row in csv.reader(file)]
-    assert cells == ["'=name", *(f"'{text}" for text in FORMULAS[:6]), "-1", "a=b"]
+    assert cells == ["'=name", "'=1+1", "'+A1", "'-2+3", "'@SUM(A1)", "'\t'=1", "' =1", "-1", "a=b"]
+
+
+RISKY = st.lists(st.text("=+-@'\" ;,\t\r\n1a", max_size=8), min_size=2, max_size=5)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx"])
+@settings(max_examples=80)
+@given(texts=RISKY)
+@example(texts=["good;=1+1;", "'=1", "-1", "'-1", "a\n- b"])
+def test_scored_texts_come_back_exactly_and_never_run(tmp_path_factory, suffix, texts):
+    rows = [{"id": "a", "text": text, "predicted_label": "pos"} for text in texts]
+    path = write(tmp_path_factory.getbasetemp() / f"scored.{suffix}", rows)
+    assert scored(path)[1] == texts
+    for separator in "" if suffix == "xlsx" else ",;\t":
+        with path.open(newline="") as file:
+            cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+        formulas = [cell for cell in cells if re.match(r" *[=+\-@]", cell)]
+        assert [cell for cell in formulas if not re.fullmatch(r"[+-]1+(,1*)?", cell)] == []
 
 
 def test_sheet_cells_are_not_formulas(tmp_path):

@@ -19,8 +19,8 @@ def joined(rows, separator="\t"):
     "texts",
     [
         ['"never closed', "plain", "plain too"],
-        ['"opens here', "in between", 'closes here"'],
-        ['"opens here', 'closes here"'],
+        ['a 5" disk', '"opens here', "in between", 'closes here"'],
+        ['"opens here', 'closes here"', '"Jaws" is still great'],
         ['"Jaws" is still great', 'a 5" disk', '"'],
     ],
 )
@@ -29,13 +29,24 @@ def test_stray_quotes_stay_in_their_own_rows(tmp_path, texts, separator):
     assert read(put(tmp_path / "a.csv", joined(rows, separator)))[0] == rows
 
 
+@pytest.mark.parametrize(("separator", "between"), [("\t", 0), ("\t", 1), (",", 30)])
+def test_two_stray_quotes_that_also_parse_are_asked_about(tmp_path, separator, between):
+    strays = [('"opens here', "pos"), *MANY[:between], ('closes here"', "pos")]
+    rows = [*MANY[:6], *strays, *MANY[6:12]]
+    path = put(tmp_path / "a.csv", joined(rows, separator))
+    with pytest.raises(DataError, match=rf"rows 8 to {9 + between}.*quoted=true.*quoted=false"):
+        read(path)
+    assert read(path, quoted=False)[0] == rows
+    assert len(read(path, quoted=True)[0]) == 13
+
+
 @settings(max_examples=100)
 @given(
     texts=st.lists(st.text('"a ', min_size=1, max_size=5), min_size=1, max_size=8),
     label_first=st.booleans(),
 )
 def test_quotes_never_change_how_many_rows_a_tsv_has(tmp_path_factory, texts, label_first):
-    rows = [*MANY[:6], *((text, MANY[n][1]) for n, text in enumerate(texts))]
+    rows = [*MANY[:6], ('a 5" disk', "pos"), *((text, MANY[n][1]) for n, text in enumerate(texts))]
     lines = ["\t".join(row[::-1] if label_first else row) for row in [("text", "label"), *rows]]
     found, _ = read(put(tmp_path_factory.getbasetemp() / "quotes.tsv", "\n".join(lines)))
     assert [(text.replace('"', ""), label) for text, label in found] == [
@@ -44,7 +55,7 @@ def test_quotes_never_change_how_many_rows_a_tsv_has(tmp_path_factory, texts, la
 
 
 def test_stray_quotes_in_a_class_that_the_sample_never_saw(tmp_path):
-    rows = [("some plain words", "neg")] * 1200 + [('"opens', "pos"), ('closes"', "pos")]
+    rows = [('some "plain" words', "neg")] * 1200 + [('"opens', "pos"), ('closes"', "pos")]
     assert read(put(tmp_path / "a.tsv", joined(rows)))[0] == rows
 
 
