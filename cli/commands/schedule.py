@@ -12,6 +12,7 @@ from reviewflow.cli.run_options import Timezone, with_run_options
 from reviewflow.cli.summaries import describe_run
 from reviewflow.errors import InputError
 from reviewflow.pipeline.runs.command import RunCommand
+from reviewflow.pipeline.schedule.chat import WebhookFormat
 from reviewflow.pipeline.schedule.policy import WEBHOOK_VARIABLE, JobPolicy
 
 if TYPE_CHECKING:
@@ -44,6 +45,9 @@ def command(
     webhook: Annotated[
         str | None, _option(metavar="URL", envvar=WEBHOOK_VARIABLE, help="Post each outcome here.")
     ] = None,
+    webhook_format: Annotated[
+        WebhookFormat | None, _option(help="Unset, it is told from the webhook's URL.")
+    ] = None,
     print_as: Annotated[
         Literal["crontab", "systemd"] | None,
         _option("--print", help="Print this schedule for cron or systemd, and run nothing."),
@@ -58,7 +62,7 @@ def command(
         raise InputError("Give --cron EXPR, such as --cron '0 3 * * *', or else --once to run now.")
     if output and not print_as:
         raise InputError("--output goes with --print crontab or --print systemd.")
-    policy = JobPolicy(timeout, retries, backoff, webhook)
+    policy = JobPolicy(timeout, retries, backoff, webhook, webhook_format)
     if print_as:
         from reviewflow.pipeline.schedule import system
         from reviewflow.pipeline.schedule.timetable import Timetable

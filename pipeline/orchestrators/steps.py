@@ -1,6 +1,6 @@
 """A run as steps, each in a process of its own and each safe to repeat."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import BaseModel
 
@@ -23,7 +23,7 @@ COMPONENTS = (
     *("Transform", "Trainer", "Evaluator", "InfraValidator", "Pusher"),
 )
 FINISH = "finish"
-_CONCLUDED = ("pushed", "held", "refused")
+_CONCLUDED: Final = ("pushed", "held", "refused")
 
 
 class Begun(BaseModel):
@@ -37,6 +37,11 @@ class StepResult(BaseModel):
     run: int
     step: str
     state: Literal["done", "already done", "not needed"]
+
+
+def components_of(command: RunCommand) -> list[str]:
+    """All that a run of it may need, for an orchestrator whose graph is fixed beforehand."""
+    return [name for name in COMPONENTS if command.push or name != "Pusher"]
 
 
 def begin_run(command: RunCommand) -> Begun:
@@ -72,7 +77,7 @@ def finish_run(run: int, *, workspace: StrPath = DEFAULT_WORKSPACE) -> RunResult
     """Record the verdict of a run whose components have ended, or give it again."""
     with exclusive(Workspace.open(workspace)) as history:
         record = _open(history, run)
-        if record.outcome in ("pushed", "held", "refused"):
+        if record.outcome in _CONCLUDED:
             return result_of(history.workspace, record, record.outcome, record.reasons, record)
         _take_up(history, record, after=_components(history, record))
         return stages.finish(history, record)

@@ -13,7 +13,7 @@ from reviewflow.errors import InputError
 from reviewflow.pipeline.runs.command import PROGRAM, RunCommand
 from reviewflow.pipeline.runs.request import Sources, as_sources
 from reviewflow.pipeline.runs.results import RunResult
-from reviewflow.pipeline.schedule import webhook
+from reviewflow.pipeline.schedule import chat, webhook
 from reviewflow.pipeline.schedule.attempt import JobOutcome, attempt, pause
 from reviewflow.pipeline.schedule.policy import JobPolicy
 from reviewflow.pipeline.schedule.timetable import Timetable
@@ -39,12 +39,12 @@ class ScheduledRun(BaseModel):
     error: str | None
 
     @property
-    def headline(self) -> str:
+    def news(self) -> str:
         """Holds no text from the data, so it is safe wherever markup is read."""
         live = self.result and self.result.live_version
         aside = len(self.result.set_aside) if self.result else 0
         return (
-            f"reviewflow {self.name}: {self.outcome}."
+            f"{self.outcome}."
             + f" Version {live} is live." * bool(live)
             + f" Spans set aside: {aside}." * bool(aside)
         )
@@ -100,7 +100,8 @@ def schedule(
             if on_job:
                 on_job(job)
             if policy.webhook:
-                body = job.model_dump(mode="json") | {"text": job.headline}
+                form = policy.webhook_format or chat.format_for(policy.webhook)
+                body = chat.body_for(form, name, job.news, job.model_dump(mode="json"))
                 if fault := webhook.post(policy.webhook, body):
                     _log(f"The webhook was not told of job {job.number}: {fault}.")
     except KeyboardInterrupt:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reviewflow.errors import InputError
 from reviewflow.pipeline.runs.command import PROGRAM, RunCommand
+from reviewflow.pipeline.schedule.calendars import calendars
 from reviewflow.pipeline.schedule.policy import WEBHOOK_VARIABLE, JobPolicy
 from reviewflow.pipeline.schedule.timetable import Timetable
 from reviewflow.terminal import printable
@@ -15,7 +16,6 @@ from reviewflow.terminal import printable
 UNIT_FOLDER = "/etc/systemd/system"
 # Debian's cron refuses a longer command.
 _CRON_COMMAND_BYTES = 998
-_WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,16 @@ def crontab(command: RunCommand, timetable: Timetable, policy: JobPolicy) -> lis
     line = line.replace("\\", "\\''").replace("%", "\\%")
     if len(line.encode()) > _CRON_COMMAND_BYTES:
         raise InputError("The command is too long for cron. Move settings into a --config file.")
-    lines = [f"# {name}: {timetable.describe()}"]
+    lines, variables = [f"# {name}: {timetable.describe()}"], {}
     if not timetable.zone_is_local:
-        lines += [
-            "# Debian's and Ubuntu's cron ignore CRON_TZ and keep the machine's zone.",
-            f"CRON_TZ={timetable.zone}",
-        ]
+        lines.append("# Debian's and Ubuntu's cron ignore CRON_TZ and keep the machine's zone.")
+        variables["CRON_TZ"] = str(timetable.zone)
     if policy.webhook:
-        lines.append(f"{WEBHOOK_VARIABLE}={policy.webhook}")
-    text = "\n".join([*lines, f"{times} {line}", ""])
+        variables[WEBHOOK_VARIABLE] = policy.webhook
+    lines += [*(f"{key}={value}" for key, value in variables.items()), f"{times} {line}"]
+    if variables:
+        lines.append("# A variable holds for all the lines below it, so ours are emptied again.")
+    text = "\n".join([*lines, *(f'{key}=""' for key in variables), ""])
     return [SystemFile(f"{name}.crontab", text, secret=bool(policy.webhook))]
 
 
@@ -63,11 +64,17 @@ def systemd(command: RunCommand, timetable: Timetable, policy: JobPolicy) -> lis
     name = _checked_name(command)
     timetable.standard("systemd", seconds=True)
     folder, program, *arguments = _on_one_line([str(Path.cwd()), *_once(command, policy)])
+    if set(program) & set("\"'\\"):
+        # systemd refuses these in a program's path, but not in an argument.
+        program, arguments = "/bin/sh", ["-c", 'exec "$0" "$@"', program, *arguments]
     # Variables are expanded in arguments, but not in the program's own path.
     words = [program, *(word.replace("$", "$$") for word in arguments)]
     service = [
         "[Unit]",
         f"Description=Retrain {name}",
+        # A time that was missed is made up at boot, when a URL or a database may be out of reach.
+        "Wants=network-online.target",
+        "After=network-online.target",
         "",
         "[Service]",
         "Type=oneshot",
@@ -98,24 +105,6 @@ def systemd(command: RunCommand, timetable: Timetable, policy: JobPolicy) -> lis
         setting = f"{WEBHOOK_VARIABLE}={_double_quoted(policy.webhook)}\n"
         files.append(SystemFile(f"{name}.env", setting, secret=True))
     return files
-
-
-def calendars(timetable: Timetable) -> list[str]:
-    """As systemd's calendar events. Cron's "this day or that weekday" takes two."""
-    fields = timetable.fields
-    days, months = _listed(fields.days, 31), _listed(fields.months, 12)
-    time = ":".join(
-        [_listed(fields.hours, 24), _listed(fields.minutes, 60), _listed(fields.seconds, 60)]
-    )
-    chosen = [day for n, day in enumerate(_WEEKDAYS) if {n, n + 7} & fields.weekdays]
-    weekdays = "" if len(chosen) == len(_WEEKDAYS) else ",".join(chosen)
-    dates = [(weekdays, days)] if fields.day_and else [(weekdays, "*"), ("", days)]
-    zone = "" if timetable.zone_is_local else timetable.zone
-    return [f"{weekday} *-{months}-{day} {time} {zone}".strip() for weekday, day in dates]
-
-
-def _listed(values: set[int], possible: int) -> str:
-    return "*" if len(values) == possible else ",".join(f"{n:02}" for n in sorted(values))
 
 
 def _checked_name(command: RunCommand) -> str:

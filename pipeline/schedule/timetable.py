@@ -1,8 +1,10 @@
 """A cron expression in a time zone."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -19,6 +21,7 @@ _NICKNAMES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
+_DAY_SECONDS = 24 * 3600
 _NAME = r"(\d+|[a-z]{3})"
 _STANDARD_TERM = re.compile(rf"(\*|{_NAME}-{_NAME})(/\d+)?|{_NAME}", re.IGNORECASE)
 
@@ -58,6 +61,20 @@ class Timetable:
         """Holds each field as a set of numbers."""
         return CronSim(self.expression, datetime.now(UTC))
 
+    @property
+    def weekdays(self) -> set[int]:
+        """Of a standard expression. Sunday is 0."""
+        return {number for number in range(7) if {number, number + 7} & self.fields.weekdays}
+
+    def made_up_times(self, years: int) -> Iterator[datetime]:
+        """The coming moments that are due only in place of a time that the clocks skip."""
+        for jump in _jumps_forward(self.zone, years):
+            due = self.next_after(jump - timedelta(seconds=1))
+            # With no zone, there are no changes of the clocks to make up for.
+            wall = due.replace(tzinfo=None)
+            if next(CronSim(self.expression, wall - timedelta(seconds=1)), None) != wall:
+                yield due
+
     def describe(self) -> str:
         return f"{self.fields.explain()} ({self.zone})"
 
@@ -75,6 +92,19 @@ class Timetable:
                     "ranges, with steps only as in */5 or 10-50/5."
                 )
         return " ".join(fields)
+
+
+def _jumps_forward(zone: ZoneInfo, years: int) -> Iterator[datetime]:
+    """zoneinfo does not list a zone's changes, so they are searched for."""
+
+    def offset(second: int) -> timedelta:
+        return datetime.fromtimestamp(second, zone).utcoffset() or timedelta()
+
+    now = int(datetime.now(UTC).timestamp())
+    for start in range(now, now + years * 366 * _DAY_SECONDS, _DAY_SECONDS):
+        day = range(start, start + _DAY_SECONDS + 1)
+        if offset(day[-1]) > offset(start):
+            yield datetime.fromtimestamp(day[bisect_left(day, offset(day[-1]), key=offset)], UTC)
 
 
 def _zone(name: str | None) -> ZoneInfo:

@@ -16,7 +16,7 @@ from reviewflow.cli.app import main
 from reviewflow.corpus.summary import RowCounts
 from reviewflow.pipeline.runs.command import PROGRAM
 from reviewflow.pipeline.runs.results import RunResult
-from reviewflow.pipeline.schedule import attempt, scheduler, webhook
+from reviewflow.pipeline.schedule import attempt, chat, scheduler, webhook
 from reviewflow.pipeline.schedule.policy import JobPolicy
 from tests.quick import QUICK_FLAGS, cli
 
@@ -140,6 +140,41 @@ def test_it_outlives_a_failure_and_a_webhook_that_errs(play, receiver, monkeypat
     assert pushed["text"] == "reviewflow reviews: pushed. Version 7 is live."
     assert "The webhook was not told of job 1: it answered 500." in log
     assert "s3cret" not in repr([log, receiver.bodies, JobPolicy(webhook=receiver.url)])
+
+
+@pytest.mark.parametrize(
+    ("url", "form"),
+    [
+        ("https://chat.googleapis.com/v1/spaces/A/messages?key=k&token=t", "google-chat"),
+        ("https://hooks.slack.com/services/T/B/x", "slack"),
+        ("https://hooks.slack.com/triggers/T/1/x", "json"),
+        ("https://discord.com/api/webhooks/1/x?thread_id=2", "discord"),
+        ("https://canary.discordapp.com/api/webhooks/1/x/slack", "slack"),
+        ("https://firm.webhook.office.com/webhookb2/x", "teams"),
+        ("https://prod-7.westus.logic.azure.com:443/workflows/x/triggers/manual", "teams"),
+        ("https://a.b.environment.api.powerplatform.com:443/powerautomate/x", "teams"),
+        ("https://chat.googleapis.com.example/hook", "json"),
+        ("https://example.org/x.logic.azure.com/discord.com/", "json"),
+    ],
+)
+def test_a_chat_service_is_known_by_its_url(url, form):
+    assert chat.format_for(url) == form
+
+
+def test_each_chat_service_gets_its_own_form_with_the_name_as_text(play, receiver, tmp_path):
+    (tmp_path / "reviewflow.toml").write_text('name = "my-__shop__"')
+    for form in ("google-chat", "slack", "discord", "teams"):
+        play([verdict("pushed")], webhook=receiver.url, webhook_format=form)
+    google, slack, discord, teams = receiver.bodies
+    line = "reviewflow `my-__shop__`: pushed. Version 7 is live."
+    assert google == slack == {"text": line}  # Google Chat refuses any key that it doesn't know.
+    assert discord == {"content": line, "allowed_mentions": {"parse": []}}
+    (attachment,) = teams["attachments"]
+    assert (teams["type"], teams["outcome"]) == ("message", "pushed")
+    assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
+    (block,) = attachment["content"]["body"]
+    assert block["inlines"] == [{"type": "TextRun", "text": line.replace("`", "")}]
+    assert "--webhook-format=teams" in JobPolicy(webhook_format="teams").arguments()
 
 
 def test_a_dead_or_silent_webhook_is_given_up_without_naming_it():

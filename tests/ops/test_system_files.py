@@ -32,9 +32,20 @@ def folder(tmp_path, monkeypatch):
     return folder
 
 
+def jobs_of(crontab):
+    """Each job's line, and the variables that hold for it."""
+    variables = {}
+    for line in crontab.splitlines():
+        if assignment := re.fullmatch(r'(\w+)="?(.*?)"?', line):
+            variables[assignment[1]] = assignment[2]
+        elif not line.startswith("#"):
+            yield line, {name: value for name, value in variables.items() if value}
+
+
 def as_cron_reads(entry, halves_backslashes):
-    """The shell command in the last line of a crontab."""
-    command = entry.splitlines()[-1].split(" ", 5)[5]
+    """The shell command of a crontab's one job."""
+    ((line, _),) = jobs_of(entry)
+    command = line.split(" ", 5)[5]
     unescaped = {"\\%": "%", "\\\\": "\\" if halves_backslashes else "\\\\", "%": "\0"}
     return re.sub(r"\\.|%", lambda m: unescaped.get(m[0], m[0]), command).partition("\0")[0]
 
@@ -56,16 +67,30 @@ def test_the_printed_crontab_starts_a_job_with_the_same_options(folder):
     (folder / "-rows.csv").write_text("text,label\nfine,a\nawful,b\n")
     options = ["--cron", "@daily", "--print", "crontab", "--label", 'the "stars"', "--timezone=UTC"]
     entry = cli("schedule", *options, "--", "-rows.csv", cwd=folder).stdout
-    assert entry.splitlines()[-2] == "CRON_TZ=UTC"
-    assert entry.splitlines()[-1].startswith("0 0 * * * cd ")
+    ((line, variables),) = jobs_of(entry)
+    assert variables == {"CRON_TZ": "UTC"}
+    assert line.startswith("0 0 * * * cd ")
     done = subprocess.run(["sh", "-c", as_cron_reads(entry, True)], capture_output=True, text=True)
     assert done.returncode == 2
     assert done.stdout.startswith("Job 1: Invalid.")
     assert 'the "stars"' in done.stdout
 
 
+def test_our_variables_do_not_reach_the_users_later_lines(folder):
+    (file,) = system.crontab(RunCommand([AWKWARD]), NIGHTLY, JobPolicy(webhook=SECRET))
+    ours, theirs = (variables for _, variables in jobs_of(file.text + "0 4 * * * backup\n"))
+    assert ours == {"CRON_TZ": "Asia/Seoul", "REVIEWFLOW_WEBHOOK": SECRET}
+    assert theirs == {}
+
+
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
-def test_systemd_reads_paths_unchanged(folder, tmp_path):
+@pytest.mark.parametrize("installed_in", ["plain 100% $HOME", AWKWARD])
+def test_systemd_reads_paths_unchanged(folder, tmp_path, monkeypatch, installed_in):
+    program = tmp_path / "programs" / installed_in / "echo"
+    program.parent.mkdir(parents=True)
+    program.write_text('#!/bin/sh\nprintf "%s\\n" "$@"')
+    program.chmod(0o755)
+    monkeypatch.setattr(system, "PROGRAM", (str(program), "reviewflow.cli"))
     files = system.systemd(RunCommand([AWKWARD]), NIGHTLY, JobPolicy(webhook=SECRET))
     service, timer, _ = (file.write(tmp_path / "units") for file in files)
 
@@ -83,8 +108,13 @@ def test_systemd_reads_paths_unchanged(folder, tmp_path):
     parsed = verify("debug")
     assert re.search(f"WorkingDirectory: {re.escape(str(folder))}/?\n", parsed)
     line = re.search("Command Line: (.*reviewflow.cli.*)", parsed)[1]
-    words = shlex.split(re.sub(r"\\([$`])", r"\1", line))
-    assert words[-1] == AWKWARD.replace("$", "$$")  # Halved when the command starts.
+    first, *rest = shlex.split(re.sub(r"\\([$`])", r"\1", line))
+    # systemd halves the dollars of arguments when the command starts.
+    got = subprocess.check_output([first, *(word.replace("$$", "$") for word in rest)], text=True)
+    assert (got.splitlines()[0], got.splitlines()[-1]) == ("reviewflow.cli", AWKWARD)
+    assert "$" not in "".join(rest).replace("$$", "")
+    for relation in ("Wants", "After"):
+        assert f"{relation}: network-online.target" in parsed
 
 
 @pytest.mark.parametrize("translate", [system.crontab, system.systemd])

@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from reviewflow.errors import InputError
-from reviewflow.pipeline.schedule.system import calendars
+from reviewflow.pipeline.schedule.calendars import calendars
 from reviewflow.pipeline.schedule.timetable import Timetable
+
+needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
 
 
 def due(cron, zone, after, count):
@@ -54,7 +56,19 @@ def test_extensions_are_not_passed_to_cron(cron):
         Timetable.parse(cron).standard("cron")
 
 
-@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
+def due_for_systemd(cron, zone, after, count):
+    events = calendars(Timetable.parse(cron, zone))
+    options = [f"--iterations={count}", f"--base-time={after} UTC"]
+    printed = subprocess.check_output(
+        ["systemd-analyze", "calendar", *options, *events],
+        env={"TZ": "UTC", "PATH": "/usr/bin:/bin"},
+        text=True,
+    )
+    lines = [line for line in printed.splitlines() if "elapse" in line or "Iter" in line]
+    return sorted({" ".join(line.split()[-3:-1]) for line in lines if "never" not in line})[:count]
+
+
+@needs_systemd
 @pytest.mark.parametrize(
     "cron",
     [
@@ -63,16 +77,28 @@ def test_extensions_are_not_passed_to_cron(cron):
     ],
 )
 def test_systemd_is_due_when_we_are(cron):
-    done = subprocess.run(
-        [
-            *("systemd-analyze", "calendar", "--iterations=8", "--base-time=2030-01-01 UTC"),
-            *calendars(Timetable.parse(cron, "Asia/Seoul")),
-        ],
-        env={"TZ": "UTC", "PATH": "/usr/bin:/bin"},
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    lines = [line for line in done.stdout.splitlines() if "elapse" in line or "Iter" in line]
-    theirs = sorted({" ".join(line.split()[-3:-1]) for line in lines})[:8]
-    assert theirs == due(cron, "Asia/Seoul", "2030-01-01 00:00", 8)
+    case = (cron, "Asia/Seoul", "2030-01-01 00:00", 8)
+    assert due_for_systemd(*case) == due(*case)
+
+
+@needs_systemd
+@pytest.mark.parametrize(
+    ("cron", "zone"),
+    [
+        *((cron, "Europe/Paris") for cron in ("30 2 * * *", "0 2,3 * * sun", "15 2 25-28 * *")),
+        ("0 2 * * sun", "America/New_York"),
+        ("@daily", "America/Santiago"),  # It skips midnight.
+        ("15 2 * * *", "Australia/Lord_Howe"),  # It skips half an hour.
+    ],
+)
+def test_systemd_makes_up_for_a_time_that_the_clocks_skip(cron, zone):
+    case = (cron, zone, f"{datetime.now(UTC).year + 1}-01-01 00:00", 1100)
+    until = f"{datetime.now(UTC).year + 25}"
+    theirs, ours = ([t for t in times(*case) if t < until] for times in (due_for_systemd, due))
+    assert theirs == ours
+
+
+def test_a_time_that_is_never_skipped_takes_one_event():
+    assert calendars(Timetable.parse("0 3 * * *", "Europe/Paris")) == [
+        "*-*-* 03:00:00 Europe/Paris"
+    ]
