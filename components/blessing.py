@@ -18,6 +18,5 @@ def blesses(blessing: Artifact, model: Artifact) -> bool:
     """Whether the blessing was given, and to this very model."""
     return (
         blessing.get_int_custom_property("blessed") == 1
-        # Not by id: Kubeflow passes numbers on as floats, which round its 63-bit ids.
         and blessing.get_string_custom_property("current_model") == model.uri
     )

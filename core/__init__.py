@@ -28,7 +28,7 @@ _HOMES = {
     "encode": "api.tokens",
     "evaluate": "api.evaluate",
     "finish_run": "pipeline.orchestrators.steps",
-    "kubeflow_spec": "pipeline.orchestrators.kubeflow",
+    "kubeflow_pipeline": "pipeline.orchestrators.kubeflow.pipeline",
     "init": "api.init",
     "load_settings": "settings.schema",
     "predict": "api.predict",

@@ -1,20 +1,19 @@
 """The connection to ML Metadata: SQLite in the workspace, or a MariaDB or MySQL server."""
 
-import os
 import uuid
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import urlsplit
 
 from reviewflow.atomic import drafting
-from reviewflow.errors import InputError, ReviewflowError, SettingsError
+from reviewflow.errors import InputError, ReviewflowError
 from reviewflow.install import ensure_installed
 from reviewflow.quiet import chatter_to
+from reviewflow.store.mysql.login import log_in
+from reviewflow.store.mysql.relay import relay_to
 from reviewflow.workspace import Workspace
 
-PASSWORD_VARIABLE = "REVIEWFLOW_METADATA_PASSWORD"
 _OWNER_TYPE = "reviewflow.Workspace"
 _IDENTITY_FILE = "metadata.id"
-_TLS_OPTIONS = ("ca", "capath", "cert", "key", "cipher", "verify_server_cert")
 
 
 def open_store(workspace: Workspace) -> Any:
@@ -50,22 +49,10 @@ def _empty_config() -> Any:
     return ConnectionConfig()
 
 
-def _server_config(address: str) -> Any:
-    url, config = urlsplit(address), _empty_config()
-    try:
-        port = url.port
-    except ValueError:
-        raise SettingsError(f"metadata.url has a bad port: {address}.") from None
-    server = config.mysql
-    server.host, server.port, server.database = url.hostname, port or 3306, url.path[1:]
-    server.user = unquote(url.username or "")
-    server.password = os.environ.get(PASSWORD_VARIABLE, "")
-    for key, value in parse_qsl(url.query, keep_blank_values=True):
-        if key not in _TLS_OPTIONS:
-            known = ", ".join(_TLS_OPTIONS)
-            raise SettingsError(f"metadata.url has no option {key!r}. It has: {known}.")
-        flag = key == "verify_server_cert"
-        setattr(server.ssl_options, key, value not in ("0", "false") if flag else value)
+def _server_config(url: str) -> Any:
+    log_in(url).close()  # Raises the cause, where ML Metadata would give none.
+    config = _empty_config()
+    config.mysql.socket, config.mysql.database = str(relay_to(url)), urlsplit(url).path[1:]
     return config
 
 

@@ -10,7 +10,10 @@ from reviewflow.corpus.summary import ReadSummary, RowCounts
 from reviewflow.settings.schema import Settings
 from reviewflow.settings.stored import migrated
 
+# Only stored workspaces hold "compiled", which `reviewflow kubeflow` once recorded.
 Outcome = Literal["running", "pushed", "held", "refused", "failed", "interrupted", "compiled"]
+RunOutcome = Literal["pushed", "refused", "unchanged", "held"]
+"""As a run's caller is told it."""
 SpanState = Literal["used", "set_aside", "waiting", "outside_window"]
 
 

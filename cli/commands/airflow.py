@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
+from reviewflow.cli.commands.run_options import Timezone, with_run_options
 from reviewflow.cli.output import show
-from reviewflow.cli.run_options import Timezone, with_run_options
 from reviewflow.pipeline.runs.command import RunCommand
 
 

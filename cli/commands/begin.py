@@ -1,8 +1,8 @@
 import typer
 
 from reviewflow.cli import options
+from reviewflow.cli.commands.run_options import with_run_options
 from reviewflow.cli.output import show, show_json
-from reviewflow.cli.run_options import with_run_options
 from reviewflow.cli.summaries import describe_run
 from reviewflow.pipeline.runs.command import RunCommand
 

@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
+from reviewflow.cli.commands.run_options import with_run_options
 from reviewflow.cli.output import show
-from reviewflow.cli.run_options import with_run_options
 from reviewflow.pipeline.runs.command import RunCommand
 
 
@@ -13,13 +13,19 @@ def command(
     image: Annotated[
         str, typer.Option("--image", metavar="NAME", help="A container image with reviewflow.")
     ],
+    volume: Annotated[
+        str, typer.Option(metavar="CLAIM", help="The volume that holds the data and the workspace.")
+    ] = "reviewflow",
+    mount: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="Where pods mount it and work. Unset, this folder."),
+    ] = None,
+    secret: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The Secret with the database's `password`.")
+    ] = None,
 ) -> None:
-    """Print one run on this data as a Kubeflow Pipelines v2 spec, in YAML."""
-    import yaml
+    """Print a Kubeflow pipeline with a task for each component, in YAML."""
+    from reviewflow.pipeline.orchestrators.kubeflow.pipeline import as_yaml, kubeflow_pipeline
 
-    from reviewflow.cli.display import showing_progress
-    from reviewflow.pipeline.orchestrators.kubeflow import kubeflow_spec
-
-    with showing_progress():
-        spec = kubeflow_spec(run, image)
-    show(yaml.safe_dump(spec).rstrip("\n"))
+    pipeline = kubeflow_pipeline(run, image, volume=volume, mount=mount, secret=secret)
+    show(as_yaml(pipeline).rstrip("\n"))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from reviewflow import progress
+from reviewflow.cli.commands.run_options import Timezone, with_run_options
 from reviewflow.cli.output import say, show, show_json
-from reviewflow.cli.run_options import Timezone, with_run_options
 from reviewflow.cli.summaries import describe_run
 from reviewflow.errors import InputError
 from reviewflow.pipeline.runs.command import RunCommand

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reviewflow.cli import options
+from reviewflow.cli.commands.run_options import with_run_options
 from reviewflow.cli.output import show, show_table
-from reviewflow.cli.run_options import with_run_options
 from reviewflow.cli.summaries import conclude_run
 from reviewflow.pipeline.runs.command import RunCommand
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from reviewflow.pipeline.runs.results import RunOutcome
 from reviewflow.store.history import History
-from reviewflow.store.records import Run
+from reviewflow.store.records import Run, RunOutcome
 from reviewflow.store.versions import Version, withdrawn_runs
 
 _NOTHING_NEW = "Nothing is new: the data, the settings and the code are those of run {}."

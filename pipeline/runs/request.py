@@ -25,7 +25,6 @@ class RunRequest:
     push: bool = True
     tuning: bool = False
     stepwise: bool = False
-    even_if_unchanged: bool = False
 
 
 def as_sources(given: Sources) -> list[str]:

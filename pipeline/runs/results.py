@@ -1,16 +1,14 @@
 """What a run tells its caller."""
 
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel
 
 from reviewflow.corpus.summary import RowCounts
-from reviewflow.store.records import Run, SetAside
+from reviewflow.store.records import Run, RunOutcome, SetAside
 from reviewflow.workspace import Workspace
 
 REFUSED_STATUS = 3
-RunOutcome = Literal["pushed", "refused", "unchanged", "held"]
 
 
 class RunResult(BaseModel):

@@ -20,7 +20,7 @@ from reviewflow.pipeline.intake.repeats import foregone
 from reviewflow.pipeline.runs.command import Runner
 from reviewflow.pipeline.runs.interrupts import honouring_ctrl_c
 from reviewflow.pipeline.runs.request import RunRequest
-from reviewflow.pipeline.runs.results import RunOutcome, RunResult, result_of
+from reviewflow.pipeline.runs.results import RunResult, result_of
 from reviewflow.quiet import chatter_to
 from reviewflow.reports.writing import report_run
 from reviewflow.settings.fingerprints import settings_digest
@@ -29,7 +29,7 @@ from reviewflow.store.artifacts import claim
 from reviewflow.store.drift import DriftReport
 from reviewflow.store.history import History
 from reviewflow.store.locking import abandoned, disk_is_full
-from reviewflow.store.records import Run, now
+from reviewflow.store.records import Run, RunOutcome, now
 from reviewflow.store.retention import prune
 from reviewflow.store.versions import live_version
 
@@ -72,8 +72,7 @@ def begin(history: History, request: RunRequest) -> Run | RunResult:
             model_key, eval_span and eval_span.digest, settings.gate, code_version()
         ),
     )
-    forced = request.even_if_unchanged and run.spans_that_are("used")
-    if not forced and (known := foregone(run, earlier, live, history)):
+    if known := foregone(run, earlier, live, history):
         outcome, reasons, like = known
         if like is run:
             return _conclude(history, run, "refused", reasons)

@@ -15,8 +15,9 @@ from pydantic import ValidationError
 
 from reviewflow import progress
 from reviewflow.errors import InputError, WorkspaceBusyError
-from reviewflow.pipeline.runs.results import RunOutcome, RunResult
+from reviewflow.pipeline.runs.results import RunResult
 from reviewflow.pipeline.schedule.policy import WEBHOOK_VARIABLE
+from reviewflow.store.records import RunOutcome
 
 JobOutcome = RunOutcome | Literal["invalid", "busy", "timeout", "failed", "stopped"]
 _BY_STATUS: dict[int, JobOutcome] = {

@@ -1,100 +1,109 @@
 import json
-from argparse import Namespace
+import shutil
 from dataclasses import replace
-from graphlib import TopologicalSorter
 
 import pytest
 import yaml
 from google.protobuf.json_format import ParseDict
+from kfp import components, local
+from kfp.kubernetes.kubernetes_executor_config_pb2 import KubernetesExecutorConfig
+from kfp.pipeline_spec.pipeline_spec_pb2 import PipelineSpec
 
 import reviewflow
-from reviewflow.cli.app import main
+from reviewflow.errors import InputError
 from reviewflow.pipeline.orchestrators.steps import COMPONENTS
+from tests.quick import cli
+from tests.reviews import reviews, write_csv
 
-schema = pytest.importorskip("kfp.pipeline_spec.pipeline_spec_pb2")
-IMAGE = "registry.example/reviewflow:1"
-
-
-def test_the_spec_fits_kubeflows_schema(command, workspace, capsys):
-    with pytest.raises(SystemExit, match="0"):
-        main(["kubeflow", "--image", IMAGE, *command.arguments()])
-    document = yaml.safe_load(capsys.readouterr().out)
-    spec = ParseDict(document, schema.PipelineSpec())  # Refuses unknown fields and wrong types.
-    executors = ParseDict(document["deploymentSpec"], schema.PipelineDeploymentConfig()).executors
-    assert spec.schema_version == "2.1.0"
-
-    tasks, steps = spec.root.dag.tasks, set()
-    for name, task in tasks.items():
-        component = spec.components[task.component_ref.name]
-        assert set(task.inputs.artifacts) == set(component.input_definitions.artifacts)
-        assert set(task.inputs.parameters) == set(component.input_definitions.parameters)
-        for source in (one.task_output_artifact for one in task.inputs.artifacts.values()):
-            assert source.producer_task in task.dependent_tasks
-            outputs = spec.components[source.producer_task].output_definitions.artifacts
-            assert source.output_artifact_key in outputs
-        executor = executors[component.executor_label]
-        if not executor.HasField("importer"):
-            assert executor.container.image == IMAGE
-            steps.add(name)
-
-    # `step` and the Airflow DAG list the components without building the graph.
-    assert steps == set(COMPONENTS)
-    for place, name in enumerate(COMPONENTS):
-        assert steps & set(tasks[name].dependent_tasks) <= set(COMPONENTS[:place])
-    status = reviewflow.status(workspace=workspace)
-    assert (status.live_version, status.runs[-1].outcome) == (2, "compiled")
+IMAGE = "registry.example/reviewflow-python:1"
+AWKWARD = "it's {{$.pipeline_job_name}} {{channel:task=;name=a;type=String;}} $(HOME) %41 리뷰"
 
 
-def test_it_compiles_with_nothing_new_and_under_any_name(command, trained, workspace):
-    unchanged = replace(command, data=[trained.data], push=False)
-    assert "Pusher" not in reviewflow.kubeflow_spec(unchanged, IMAGE)["components"]
-    assert reviewflow.begin_run(unchanged).result.outcome == "unchanged"
-    renamed = replace(unchanged, assignments=[*command.assignments, "name=My_Model"])
-    assert reviewflow.kubeflow_spec(renamed, IMAGE)["pipelineInfo"]["name"] == "my-model"
+def test_the_spec_fits_kubeflows_schema_and_holds_no_path_of_this_machine(tmp_path):
+    options = ["--volume=texts", "--mount=/mnt/texts", "--secret=db", "--set=name=My_Model"]
+    printed = cli("kubeflow", "incoming", "--image", IMAGE, *options, cwd=tmp_path).stdout
+    document, platform = yaml.safe_load_all(printed)
+    spec = ParseDict(document, PipelineSpec())  # Refuses unknown fields and wrong types.
+    assert spec.pipeline_info.name == "reviewflow-my-model"
+    assert str(tmp_path) not in printed
+    assert not list(tmp_path.iterdir())
+
+    named = {task.task_info.name: (key, task) for key, task in spec.root.dag.tasks.items()}
+    order = ["begin", *COMPONENTS, "finish", "verdict"]
+    assert set(named) == set(order)
+    pods = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"]
+    for place, name in enumerate(order):
+        task = named[name][1]
+        assert place == 0 or named[order[place - 1]][0] in task.dependent_tasks
+        assert not task.caching_options.enable_cache
+        assert task.retry_policy.max_retry_count == (0 if name == "verdict" else 2)
+        label = spec.components[task.component_ref.name].executor_label
+        container = document["deploymentSpec"]["executors"][label]["container"]
+        assert container["image"] == IMAGE
+        assert "pip install" not in str(container)
+        if name != "verdict":
+            pod = ParseDict(pods[label], KubernetesExecutorConfig())
+            assert [(m.constant, m.mount_path) for m in pod.pvc_mount] == [("texts", "/mnt/texts")]
+            assert pod.secret_as_env[0].key_to_env[0].env_var == "REVIEWFLOW_METADATA_PASSWORD"
+
+
+def test_each_task_can_be_configured():
+    def configure(name, task):
+        if name == "Trainer":
+            task.set_memory_limit("8G")
+
+    command = reviewflow.RunCommand("https://data.example/rows.csv", push=False)
+    spec = reviewflow.kubeflow_pipeline(command, IMAGE, configure=configure).pipeline_spec
+    assert str(spec).count('"8G"') == 1
+    assert "Pusher" not in str(spec)
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "message"),
+    [
+        ({"data": "/home/me/rows.csv"}, {}, "could not reach /home/me/rows.csv"),
+        ({"workspace": "../workspace"}, {}, r"could not reach \.\./workspace"),
+        ({"assignments": "artifacts.url=/shared"}, {}, "could not reach /shared"),
+        ({}, {"mount": "texts"}, "can't be mounted at texts"),
+        ({}, {"mount": None}, "no file or folder incoming"),
+        ({}, {"volume": "My Texts"}, "--volume takes"),
+        ({}, {"image": " "}, "--image must"),
+    ],
+)
+def test_what_a_pod_could_not_use_is_refused(given, options, message):
+    command = reviewflow.RunCommand(**{"data": "incoming"} | given)
+    with pytest.raises(InputError, match=message):
+        reviewflow.kubeflow_pipeline(command, **{"image": IMAGE, "mount": "/mnt/texts"} | options)
 
 
 @pytest.mark.slow
-def test_each_containers_entry_point_runs(command, workspace, tmp_path):
-    """With local folders for artifacts, and this loop for Kubeflow's driver."""
-    from tfx.orchestration.kubeflow.v2.container import kubeflow_v2_run_executor as entry
+def test_kfps_local_runner_pushes_rests_and_shows_a_refusal(command, data, tmp_path, capsys):
+    data = data.rename(tmp_path / AWKWARD)
+    arguments = replace(command, data=[AWKWARD], workspace="workspace").arguments()
+    source = cli("kubeflow", "--image", IMAGE, *arguments, cwd=tmp_path).stdout
+    pipeline, outputs = components.load_component_from_text(source), tmp_path / "outputs"
+    local.init(local.SubprocessRunner(use_venv=False), pipeline_root=str(outputs))
 
-    spec, made = reviewflow.kubeflow_spec(command, IMAGE), {}
-    tasks = spec["root"]["dag"]["tasks"]
-    graph = {name: task.get("dependentTasks", []) for name, task in tasks.items()}
-    for name in TopologicalSorter(graph).static_order():
-        component, inputs = spec["components"][name], tasks[name].get("inputs", {})
-        executor = spec["deploymentSpec"]["executors"][component["executorLabel"]]
-        imported = executor.get("importer", {}).get("artifactUri", {}).get("constant")
-        outputs = component["outputDefinitions"]["artifacts"]
-        for key, output in outputs.items():
-            (tmp_path / name / key).mkdir(parents=True)
-            uri = imported or str(tmp_path / name / key)
-            made[name, key] = {"name": f"{name}/{key}", "uri": uri, "type": output["artifactType"]}
-        if imported:
-            continue
-        sources = {k: v["taskOutputArtifact"] for k, v in inputs.get("artifacts", {}).items()}
-        invocation = {
-            "inputs": {
-                "artifacts": {
-                    key: {"artifacts": [made[one["producerTask"], one["outputArtifactKey"]]]}
-                    for key, one in sources.items()
-                },
-                "parameterValues": {
-                    key: value["runtimeValue"]["constant"]
-                    for key, value in inputs.get("parameters", {}).items()
-                },
-            },
-            "outputs": {
-                "artifacts": {key: {"artifacts": [made[name, key]]} for key in outputs},
-                "outputFile": str(tmp_path / name / "output.json"),
-            },
-        }
-        words = [
-            json.dumps(invocation) if w == "{{$}}" else w for w in executor["container"]["args"]
-        ]
-        flags = {flag[2:]: value for flag, value in zip(words[::2], words[1::2], strict=True)}
-        entry._run_executor(Namespace(**flags), [])
-        reported = json.loads((tmp_path / name / "output.json").read_text())["artifacts"]
-        for key in outputs:
-            made[name, key]["metadata"] = reported[key]["artifacts"][0].get("metadata", {})
-    assert reviewflow.status(workspace=workspace).live_version == 3
+    def result():
+        (file,) = outputs.glob("*/finish/result")
+        found = json.loads(file.read_bytes())
+        shutil.rmtree(outputs)
+        return found["outcome"], found["live_version"]
+
+    assert pipeline().output == "pushed"
+    (reported,) = outputs.glob("*/finish/executor_output.json")
+    assert "accuracy" in reported.read_text()
+    assert result() == ("pushed", 3)
+    run = reviewflow.status(workspace=command.workspace).runs[-1]
+    assert (run.id, run.outcome) == (3, "pushed")
+
+    assert pipeline().output == "unchanged"
+    assert result() == ("unchanged", 3)
+
+    other = {"positive": "negative", "negative": "positive"}
+    write_csv(data / "week-4.csv", [(text, other[y]) for text, y in reviews(400, skip=3000)])
+    capsys.readouterr()
+    with pytest.raises(RuntimeError, match="verdict"):
+        pipeline()
+    assert "labels may be swapped" in capsys.readouterr().out.partition("Refused.")[2]
+    assert result() == ("refused", 3)

@@ -1,0 +1,1 @@
+"""A run as a Kubeflow pipeline, whose pods call `begin` and `step` on one mounted volume."""
