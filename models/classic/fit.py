@@ -11,9 +11,9 @@ from reviewflow.models.classic.job import ClassicJob
 from reviewflow.models.classic.learner import ClassicLearner
 from reviewflow.models.classic.scorer import ClassicScorer
 from reviewflow.models.classic.start import starting_network, warm_start
+from reviewflow.models.folds import held_out_rows
 from reviewflow.models.job import Fitted
 from reviewflow.models.training.data import Ragged, read_feature
-from reviewflow.models.training.folds import held_out_rows
 from reviewflow.models.training.log import TrainingLog, WordVectors
 from reviewflow.transform.keys import CLASS_INDEX, FIRST_WORD_ID, IDS
 from reviewflow.transform.preprocessing import saved_model_of

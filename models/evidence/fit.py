@@ -21,8 +21,8 @@ from reviewflow.models.evidence.rows import Rows
 from reviewflow.models.evidence.scorer import EvidenceScorer
 from reviewflow.models.evidence.sizes import Sizes
 from reviewflow.models.evidence.start import starting_vectors, warm_start
+from reviewflow.models.folds import held_out_rows
 from reviewflow.models.job import Fitted
-from reviewflow.models.training.folds import held_out_rows
 from reviewflow.models.training.log import TrainingLog, WordVectors
 from reviewflow.tasks.metrics import calibration_error, calibration_gaps
 from reviewflow.transform.keys import FIRST_WORD_ID
