@@ -1,11 +1,13 @@
 """A pushed model's scores on labelled data."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from reviewflow import progress
+from reviewflow.api.tables import Data, as_files, with_columns
 from reviewflow.api.trained_columns import read_as_trained
 from reviewflow.corpus.labels import unify_labels
 from reviewflow.corpus.reader import read_corpus
@@ -13,17 +15,18 @@ from reviewflow.corpus.settings import DataSettings, LabelSettings
 from reviewflow.corpus.summary import RowCounts, Skip
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
-from reviewflow.pipeline.runs.request import Sources, as_sources
+from reviewflow.notebook import Shown
+from reviewflow.pipeline.runs.request import as_sources
 from reviewflow.quiet import chatter_to
 from reviewflow.serving.classifier import Classifier
-from reviewflow.settings.schema import Settings, load_settings
+from reviewflow.settings.schema import Settings
 from reviewflow.store.releases import Release
 from reviewflow.tasks.metrics import calibration_gaps, scores_from_counts
 from reviewflow.tasks.scores import Scores
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 
-class Evaluation(Scores):
+class Evaluation(Shown, Scores):
     rows: RowCounts  # type: ignore[assignment]
     version: int
     calibration_error: float
@@ -36,8 +39,10 @@ class Evaluation(Scores):
 
 
 def evaluate(
-    data: Sources,
+    data: Data,
     *,
+    text: str | Sequence[str] | None = None,
+    label: str | None = None,
     workspace: StrPath = DEFAULT_WORKSPACE,
     model: str | None = None,
     version: int | None = None,
@@ -47,7 +52,7 @@ def evaluate(
 
     Unless `settings` say how to read the data, it is read as the model's training data was.
     """
-    opened, settings = Workspace.open(workspace), settings or load_settings()
+    opened, settings = Workspace.open(workspace), with_columns(settings, text, label)
     named = settings.name if "name" in settings.model_fields_set else None
     export = opened.export(opened.choose_model(model or named), version)
     release = Release.read(export)
@@ -55,8 +60,8 @@ def evaluate(
     labels = LabelSettings.model_validate(
         stored.get("labels", {}) | settings.labels.model_dump(exclude_unset=True)
     )
-    sources = as_sources(data)
-    with chatter_to(None), Classifier(export) as classifier:
+    with as_files(data) as files, chatter_to(None), Classifier(export) as classifier:
+        sources = as_sources(files)
 
         def score(reading: DataSettings) -> Evaluation:
             return _score(classifier, export, sources, reading, labels, opened.downloads)

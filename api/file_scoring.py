@@ -13,15 +13,15 @@ import pyarrow as pa
 from grpc import StatusCode
 
 from reviewflow import progress
-from reviewflow.api.trained_columns import read_as_trained
 from reviewflow.corpus.records import read_records
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.corpus.writer import table_writer
-from reviewflow.features import TEXT
+from reviewflow.errors import DataError
 from reviewflow.serving.classifier import Classifier
 from reviewflow.serving.client import Client
 from reviewflow.serving.errors import ServingError
 from reviewflow.serving.predictions import Predictions, strongest
+from reviewflow.terminal import some_of
 
 _STAGE = "Scoring"
 Records = Iterator[tuple[pa.RecordBatch, pa.Array]]
@@ -41,10 +41,10 @@ class FileResult:
 
 def score_file(
     scorer: Classifier | Client,
-    export: Path | None,
+    loaded_version: int | None,
     source: str,
     output: Path,
-    data: DataSettings | None,
+    data: DataSettings,
     *,
     explain: bool,
     probabilities: bool,
@@ -54,7 +54,7 @@ def score_file(
     names: list[str] = []
     classes: list[str] = []
     with TemporaryDirectory() as downloads, table_writer(output) as write:
-        records, total = _open_records(source, data or DataSettings(), export, Path(downloads))
+        records, total = _open_records(source, data, scorer, Path(downloads))
         for batch, column in records:
             texts = column.to_pylist()
             answers = scorer.predict(texts)
@@ -72,7 +72,7 @@ def score_file(
             names = [_unused(name, batch.schema.names) for name in added]
             write(pa.record_batch([*batch.columns, *added.values()], batch.schema.names + names))
             labels.update(answers.labels)
-            versions.add(int(export.name) if export else answers.version)
+            versions.add(answers.version if loaded_version is None else loaded_version)
             done = labels.total()
             progress.report(_STAGE, f"{done:,} rows", done / total)
     progress.report(_STAGE, f"{labels.total():,} rows", finished=True)
@@ -81,7 +81,7 @@ def score_file(
 
 
 def _open_records(
-    source: str, data: DataSettings, export: Path | None, downloads: Path
+    source: str, data: DataSettings, scorer: Classifier | Client, downloads: Path
 ) -> tuple[Records, int]:
     """The file's batches and its number of rows."""
 
@@ -90,7 +90,18 @@ def _open_records(
         records = read_records(source, settings, downloads, counts.append)
         return chain([next(records)], records), counts[0]
 
-    return read_as_trained(opened, data, export, [TEXT])
+    trained = [] if data.text else scorer.text_columns()
+    if trained:
+        try:
+            return opened(data.model_copy(update={"text": trained}))
+        except DataError as error:
+            # One column may go by another name. To guess at one of several would drop the rest.
+            if len(trained) > 1:
+                raise DataError(
+                    f"{error}\nThe model reads the columns {some_of(trained)}. "
+                    "If this file calls them otherwise, name each with --text."
+                ) from None
+    return opened(data)
 
 
 def _probability_columns(answers: Predictions, classes: list[str]) -> dict[str, pa.Array]:

@@ -1,8 +1,8 @@
 """Label texts or a whole file, with a workspace's model in this process or through a server."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,8 @@ from reviewflow.features import DEFAULT_MODEL_NAME
 from reviewflow.quiet import chatter_to
 from reviewflow.serving.classifier import Classifier
 from reviewflow.serving.client import Client
-from reviewflow.serving.predictions import Explanation
+from reviewflow.serving.predictions import Predictions
+from reviewflow.serving.texts import Columns, Given, as_names
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 if TYPE_CHECKING:
@@ -18,61 +19,36 @@ if TYPE_CHECKING:
     from reviewflow.corpus.settings import DataSettings
 
 
-@dataclass(frozen=True)
-class Prediction:
-    label: str
-    score: float
-    """The label's probability."""
-    probabilities: dict[str, float]
-    explanation: Explanation | None = None
-
-
-@dataclass(frozen=True)
-class PredictResult:
-    predictions: list[Prediction]
-    """In the order of the texts."""
-    version: int | None
-    """None if a server changed version part of the way through."""
-
-
 def predict(
-    texts: str | Iterable[str],
+    texts: Given,
     *,
+    text: Columns = None,
     workspace: StrPath = DEFAULT_WORKSPACE,
     model: str | None = None,
     version: int | None = None,
     server: str | Client | None = None,
     explain: bool = False,
-) -> PredictResult:
-    """The live model's answers, or those of `version`.
+) -> Predictions:
+    """The live model's answers, or those of `version`, for some texts or the rows of a table.
 
+    `text` names a table's columns, if they are not those that the model was trained on.
     `server` is `HOST:PORT`, or a `Client`, which brings its own model and version. Each call
     without one loads the model; to score many small lists, keep a `Classifier` or a `Client`.
     """
-    texts = [texts] if isinstance(texts, str) else list(texts)
-    with _scorer(workspace, model, version, server) as (scorer, export):
-        answers = scorer.predict(texts)
-        explanations = scorer.explain(texts) if explain else [None] * len(texts)
-    rows = zip(
-        answers.labels,
-        answers.scores.tolist(),
-        answers.probabilities.tolist(),
-        explanations,
-        strict=True,
-    )
-    return PredictResult(
-        [
-            Prediction(label, score, dict(zip(answers.classes, row, strict=True)), explanation)
-            for label, score, row, explanation in rows
-        ],
-        int(export.name) if export else answers.version,
-    )
+    with _scorer(workspace, model, version, server) as (scorer, loaded_version):
+        answers = scorer.predict(texts, text=text)
+        return replace(
+            answers,
+            version=answers.version if loaded_version is None else loaded_version,
+            explanations=scorer.explain(answers.texts) if explain else None,
+        )
 
 
 def predict_file(
     source: StrPath,
     output: StrPath,
     *,
+    text: Columns = None,
     workspace: StrPath = DEFAULT_WORKSPACE,
     model: str | None = None,
     version: int | None = None,
@@ -83,16 +59,19 @@ def predict_file(
 ) -> "FileResult":
     """Copy a table of any size to `output`, row for row, adding each text's label and score.
 
-    `output` appears only once it is complete. Unless `data` names the text columns, they are
-    those that the model was trained on, if the file has them, or else the one that looks like text.
+    `output` appears only once it is complete. Unless `text` or `data` names the text columns,
+    they are those that the model was trained on. A single one may also go by another name.
     """
     # Arrow and the readers take longer to import than a server takes to answer `predict`.
     from reviewflow.api.file_scoring import score_file
+    from reviewflow.corpus.settings import DataSettings
 
-    with _scorer(workspace, model, version, server) as (scorer, export):
+    data = data or DataSettings()
+    data = data.model_copy(update={"text": as_names(text) or data.text})
+    with _scorer(workspace, model, version, server) as (scorer, loaded_version):
         return score_file(
             scorer,
-            export,
+            loaded_version,
             str(source),
             Path(output),
             data,
@@ -104,8 +83,8 @@ def predict_file(
 @contextmanager
 def _scorer(
     workspace: StrPath, model: str | None, version: int | None, server: str | Client | None
-) -> Iterator[tuple[Classifier | Client, Path | None]]:
-    """What scores texts, and its export if that is on this machine."""
+) -> Iterator[tuple[Classifier | Client, int | None]]:
+    """What scores texts, and its version if it was loaded in this process."""
     if isinstance(server, Client):
         yield server, None
     elif server:
@@ -114,5 +93,5 @@ def _scorer(
     else:
         opened = Workspace.open(workspace)
         export = opened.export(opened.choose_model(model), version)
-        with chatter_to(None), Classifier(export) as classifier:
-            yield classifier, export
+        with chatter_to(None), Classifier(export, bounded=True) as classifier:
+            yield classifier, int(export.name)

@@ -1,34 +1,60 @@
 """One pipeline run, from files to a verdict."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from reviewflow.api.tables import Data, Inputs, with_columns
+from reviewflow.errors import DataError
 from reviewflow.pipeline.runs.command import Runner
-from reviewflow.pipeline.runs.request import Sources, open_request
+from reviewflow.pipeline.runs.request import open_request
 from reviewflow.pipeline.runs.results import RunResult
 from reviewflow.pipeline.runs.stages import begin, execute, finish
 from reviewflow.settings.schema import Settings
 from reviewflow.store.locking import exclusive
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath
 
+_TABLES = "tables"
+
 
 def run(
-    data: Sources,
+    data: Data,
     *,
+    text: str | Sequence[str] | None = None,
+    label: str | None = None,
     workspace: StrPath = DEFAULT_WORKSPACE,
     settings: Settings | None = None,
-    eval_data: Sources = (),
-    unlabelled: Sources = (),
+    eval_data: Data = (),
+    unlabelled: Data = (),
     push: bool = True,
     tuning: bool = False,
     runner: Runner = "local",
 ) -> RunResult:
     """Train on `data` and, if the gate blesses the model, put it live.
 
+    The data is files or tables in memory, whose columns `text` and `label` name if need be.
     A refusal is a result, not an error. Raises InputError for bad data or settings, before TFX
     loads, and WorkspaceBusyError while another process has the workspace.
     """
+    settings = with_columns(settings, text, label)
+    given = {"data": data, "eval_data": eval_data, "unlabelled": unlabelled}
+    inputs = {role: Inputs.of(value) for role, value in given.items()}
+    if not (inputs["data"].files or inputs["data"].tables):
+        raise DataError("No data was given. Give a file, a folder, a glob, a URL or a table.")
+    files, eval_files, unlabelled_files = (each.files for each in inputs.values())
     opened, request = open_request(
-        data, workspace, settings, eval_data, unlabelled, push=push, tuning=tuning
+        files, workspace, settings, eval_files, unlabelled_files, push=push, tuning=tuning
     )
     with exclusive(opened) as history:
+        # A table keeps its path from run to run, so the gate sees a changed one as an edited file.
+        paths: dict[str, Any] = {
+            role: [
+                *getattr(request, role),
+                *each.save(opened.downloads / _TABLES / settings.name / role),
+            ]
+            for role, each in inputs.items()
+        }
+        request = replace(request, **paths)
         begun = begin(history, request)
         if isinstance(begun, RunResult):
             return begun

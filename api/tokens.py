@@ -12,6 +12,7 @@ from reviewflow.transform.keys import ENCODE_SIGNATURE, IDS, PADDING_ID, VOCABUL
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 _RESERVED_WORDS = ["[PAD]", "[UNK]"]
+_RUN_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,9 @@ def encode(
     version: int | None = None,
 ) -> list[Encoded]:
     """Each text as the served graph of the live model, or of `version`, reads it."""
-    from reviewflow.serving.predictions import chunks_of
     from reviewflow.serving.runtime.session import Session
     from reviewflow.serving.tensors import strings
+    from reviewflow.serving.work import RUN_TEXTS, cuts
 
     export = _export(workspace, model, version)
     words, encoded = _words(export), []
@@ -42,8 +43,9 @@ def encode(
             raise InputError(f"The model in {export} does not read a text as word ids.")
         signature = session.signatures[ENCODE_SIGNATURE]
         fetches = tuple(signature.outputs[name].name for name in (TOKENS, IDS))
-        for chunk in chunks_of([texts] if isinstance(texts, str) else list(texts)):
-            rows = session.run({signature.inputs[TEXT].name: strings(chunk)}, fetches)
+        given = [t.encode(errors="replace") for t in ([texts] if isinstance(texts, str) else texts)]
+        for cut in cuts([*map(len, given)], RUN_TEXTS, _RUN_BYTES):
+            rows = session.run({signature.inputs[TEXT].name: strings(given[cut])}, fetches)
             for tokens, padded in zip(*rows, strict=True):
                 ids = padded[padded != PADDING_ID].tolist()
                 kept = [token.decode() for token in tokens[: len(ids)]]

@@ -1,16 +1,17 @@
 """A run with the Tuner before the Trainer."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from reviewflow.api.run import run
+from reviewflow.api.tables import Data, with_columns
 from reviewflow.errors import InputError
 from reviewflow.models.tuning.trials import RESULTS_FILE, TRIALS, Trial, best_of
-from reviewflow.pipeline.runs.request import Sources
 from reviewflow.pipeline.runs.results import RunResult
-from reviewflow.settings.schema import Settings, load_settings, with_overrides
+from reviewflow.settings.schema import Settings, with_overrides
 from reviewflow.settings.search_space import searched_files
 from reviewflow.store.history import History
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
@@ -26,12 +27,14 @@ class TuneResult(RunResult):
 
 
 def tune(
-    data: Sources,
+    data: Data,
     *,
+    text: str | Sequence[str] | None = None,
+    label: str | None = None,
     workspace: StrPath = DEFAULT_WORKSPACE,
     settings: Settings | None = None,
-    eval_data: Sources = (),
-    unlabelled: Sources = (),
+    eval_data: Data = (),
+    unlabelled: Data = (),
     push: bool = True,
     save: StrPath | None = None,
 ) -> TuneResult:
@@ -40,7 +43,7 @@ def tune(
     Call it again after an interruption, and finished trials are not repeated. `save` names a new
     file for the winner's settings. Raises as `run` does.
     """
-    settings = settings or load_settings()
+    settings = with_columns(settings, text, label)
     searched_files(settings)  # refuses a bad space before any work
     config = Path(save) if save else None
     if config and (config.exists() or not config.parent.is_dir()):

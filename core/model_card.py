@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reviewflow.cost import Cost
 from reviewflow.decision import decide
 from reviewflow.features import TEXT_SEPARATOR
 from reviewflow.storage import Location
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 CARD_FILE = "assets.extra/reviewflow.json"
 # The values that overrode the run's settings, by dotted key.
 TUNED_FILE = "assets.extra/tuned.json"
+# Added to a version when it is published.
+RELEASE_FILE = "assets.extra/release.json"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class ModelCard:
     """Those that `data.text` named, in the order in which they are joined."""
     answer_weights: list[float] | None = None
     """What the export's decision multiplies each class's probability by."""
+    cost: Cost = field(default_factory=Cost)
 
     def decide(self, probabilities: "np.ndarray") -> "np.ndarray":
         """The index of the class that the export answers with, for each row."""
@@ -51,4 +55,5 @@ class ModelCard:
         if not path.is_file():
             return None
         stored = json.loads(path.read_bytes())
+        stored["cost"] = Cost(**stored.get("cost", {}))
         return cls(**{one.name: stored[one.name] for one in fields(cls) if one.name in stored})

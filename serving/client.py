@@ -4,7 +4,7 @@ import asyncio
 import random
 import re
 import time
-from collections.abc import Coroutine, Iterable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -12,23 +12,25 @@ import grpc
 from grpc import StatusCode
 
 from reviewflow.features import DEFAULT_MODEL_NAME, EXPLAIN_SIGNATURE, PREDICT_SIGNATURE, TEXT
+from reviewflow.frames import Frame
 from reviewflow.serving import protos, tensors
+from reviewflow.serving.columns import METADATA_FIELD, served_columns
 from reviewflow.serving.errors import ServingError
-from reviewflow.serving.predictions import (
-    CHUNK_TEXTS,
-    Explanation,
-    Predictions,
-    chunks_of,
-    explanation_chunks,
-    explanations,
-)
+from reviewflow.serving.predictions import Explanation, Predictions, explanations
 from reviewflow.serving.protos import Message
+from reviewflow.serving.texts import Columns, Given, Texts
+from reviewflow.serving.work import RUN_TEXTS, cuts
 
 _PREDICT = f"/{protos.PREDICTION_SERVICE}/Predict"
+_METADATA = f"/{protos.PREDICTION_SERVICE}/GetModelMetadata"
 _STATUS = f"/{protos.MODEL_SERVICE}/GetModelStatus"
 _LOOPBACK = re.compile(r"(localhost|127\.[0-9.]+|\[::1\]):[0-9]+")
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 2
+# The bytes of text in a call's first request, and the most in any.
+_CHUNK_BYTES = {PREDICT_SIGNATURE: (1 << 16, 1 << 20), EXPLAIN_SIGNATURE: (1 << 13, 1 << 16)}
+_EXPLAINED_TEXTS = 32
+"""Few, since every explanation is padded to its request's longest."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class _Calls:
         label: str | None = None,
         timeout_seconds: float = 30,
         retries: int = 4,
-        chunk_size: int = CHUNK_TEXTS,
+        chunk_size: int = RUN_TEXTS,
         credentials: grpc.ChannelCredentials | None = None,
     ) -> None:
         """`timeout_seconds` is each chunk's deadline, its retries included.
@@ -123,19 +125,61 @@ class _Calls:
         outputs = {name: tensors.from_proto(value) for name, value in response.outputs.items()}
         return outputs, response.model_spec.version.value
 
-    async def _predict(self, texts: Iterable[str]) -> Predictions:
-        parts = []
-        for chunk in chunks_of(texts, self._chunk_size):
-            outputs, version = await self._outputs(PREDICT_SIGNATURE, chunk)
-            parts.append(Predictions.of(outputs, version=version))
-        return Predictions.joined(parts)
+    async def _in_chunks(
+        self,
+        signature: str,
+        texts: Texts,
+        most_texts: int,
+        read: Callable[[tensors.Tensors, int], Result],
+    ) -> list[Result]:
+        """Requests grow while they are answered quickly, so a slow model still meets deadlines."""
+        encoded, start, parts = texts.encoded(), 0, []
+        size, most_bytes = _CHUNK_BYTES[signature]
+        while window := encoded[start : start + most_texts]:
+            chunk = window[next(cuts([*map(len, window)], most_texts, size))]
+            sent = time.monotonic()
+            parts.append(read(*await self._outputs(signature, chunk)))
+            share = (time.monotonic() - sent) / self._timeout_seconds
+            if share < 1 / 32:
+                size = min(4 * size, most_bytes)
+            elif share > 1 / 4:
+                size = sum(map(len, chunk)) // 2
+            start += len(chunk)
+        return parts
 
-    async def _explain(self, texts: Iterable[str]) -> list[Explanation]:
-        explained = []
-        for chunk in explanation_chunks(texts):
-            outputs, _ = await self._outputs(EXPLAIN_SIGNATURE, chunk)
-            explained += explanations(outputs)
-        return explained
+    async def _texts(self, given: Given, text: Columns) -> Texts:
+        frame = Frame.of(given)
+        return Texts.of(given, text, await self._text_columns() if frame and not text else ())
+
+    async def _predict(self, given: Given, text: Columns) -> Predictions:
+        texts = await self._texts(given, text)
+        parts = await self._in_chunks(
+            PREDICT_SIGNATURE,
+            texts,
+            self._chunk_size,
+            lambda outputs, version: Predictions.of(outputs, version=version),
+        )
+        return Predictions.joined(parts).laid_out_as(texts)
+
+    async def _explain(self, given: Given, text: Columns) -> list[Explanation]:
+        texts = await self._texts(given, text)
+        parts = await self._in_chunks(
+            EXPLAIN_SIGNATURE, texts, _EXPLAINED_TEXTS, lambda outputs, _: explanations(outputs)
+        )
+        return [found or [] for found in texts.spread([one for part in parts for one in part])]
+
+    async def _text_columns(self) -> list[str]:
+        async def ask(field: str) -> bytes:
+            request = protos.GetModelMetadataRequest(model_spec=self._spec, metadata_field=[field])
+            return await self._call(_METADATA, request)
+
+        try:
+            answer = await ask(METADATA_FIELD)
+        except ServingError as error:
+            if error.code != StatusCode.INVALID_ARGUMENT:
+                raise
+            answer = await ask("signature_def")  # all that a stock server knows
+        return served_columns(protos.GetModelMetadataResponse.FromString(answer))
 
     async def _status(self) -> list[VersionStatus]:
         answer = await self._call(_STATUS, protos.GetModelStatusRequest(model_spec=self._spec))
@@ -158,12 +202,16 @@ def _to_its_end(call: Coroutine[Any, Any, Result]) -> Result:
 class Client(_Calls):
     """Thread-safe. Keep one for the life of the program: it reuses its connection."""
 
-    def predict(self, texts: Iterable[str]) -> Predictions:
-        """Any number of texts, sent in chunks and answered in order."""
-        return _to_its_end(self._predict(texts))
+    def predict(self, texts: Given, *, text: Columns = None) -> Predictions:
+        """Any number of texts, or a table's rows, sent in chunks and answered in order."""
+        return _to_its_end(self._predict(texts, text))
 
-    def explain(self, texts: Iterable[str]) -> list[Explanation]:
-        return _to_its_end(self._explain(texts))
+    def explain(self, texts: Given, *, text: Columns = None) -> list[Explanation]:
+        return _to_its_end(self._explain(texts, text))
+
+    def text_columns(self) -> list[str]:
+        """The columns that the model was trained on, in order, as far as the server knows."""
+        return _to_its_end(self._text_columns())
 
     def status(self) -> list[VersionStatus]:
         """Every version that the server has seen, highest first."""
@@ -190,11 +238,14 @@ class Client(_Calls):
 class AsyncClient(_Calls):
     """`Client` for asyncio. Use it on one event loop."""
 
-    async def predict(self, texts: Iterable[str]) -> Predictions:
-        return await self._predict(texts)
+    async def predict(self, texts: Given, *, text: Columns = None) -> Predictions:
+        return await self._predict(texts, text)
 
-    async def explain(self, texts: Iterable[str]) -> list[Explanation]:
-        return await self._explain(texts)
+    async def explain(self, texts: Given, *, text: Columns = None) -> list[Explanation]:
+        return await self._explain(texts, text)
+
+    async def text_columns(self) -> list[str]:
+        return await self._text_columns()
 
     async def status(self) -> list[VersionStatus]:
         return await self._status()

@@ -40,6 +40,21 @@ def failed_precondition(message: str) -> ServingError:
     return ServingError(StatusCode.FAILED_PRECONDITION, message)
 
 
+def too_late() -> ServingError:
+    return ServingError(StatusCode.DEADLINE_EXCEEDED, "Timed out waiting for notification")
+
+
+class TooLargeError(ServingError):
+    """HTTP has a code for this, while the one for RESOURCE_EXHAUSTED invites a retry."""
+
+    def __init__(self, limit: int, flag: str) -> None:
+        super().__init__(
+            StatusCode.RESOURCE_EXHAUSTED,
+            f"The request is larger than the limit of {limit} bytes. Send less at a time, or "
+            f"raise --{flag}.",
+        )
+
+
 def as_serving_error(error: Exception) -> ServingError:
     """What the caller is told. A fault of ours is also logged."""
     if isinstance(error, ServingError):

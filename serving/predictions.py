@@ -1,35 +1,52 @@
-"""A model's answers for some texts, and how texts are sent to it, here or over the network."""
+"""A model's answers for some texts, in one shape whether they were made here or by a server."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from reviewflow.errors import InputError
-from reviewflow.features import CLASSES, LABEL, PROBABILITIES, SCORE, TOKENS, WEIGHTS
+from reviewflow.features import CLASSES, LABEL, PROBABILITIES, SCORE, TEXT, TOKENS, WEIGHTS
+from reviewflow.notebook import MOST_ROWS, rows_html
 from reviewflow.serving.tensors import Tensors
+from reviewflow.serving.texts import Texts
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
 
 Explanation = list[tuple[str, float]]
 """A text's tokens in order, each with how far it moved the answer toward the label."""
+Label: TypeAlias = Any
+"""A class's name. It is None only where the caller's own text was missing."""
 
-CHUNK_TEXTS = 256
-CHUNK_BYTES = 1 << 20
-"""Of text in one request."""
-RUN_BYTES = 1 << 17
-"""Of text in one run of a graph. Larger runs outgrow the processor's cache, and are slower."""
+
+@dataclass(frozen=True)
+class Prediction:
+    label: Label
+    score: float
+    """The label's probability."""
+    probabilities: dict[str, float]
+    explanation: Explanation | None = None
 
 
 @dataclass(frozen=True)
 class Predictions:
-    labels: list[str]
+    """Columns of answers, and also a sequence of `Prediction`. A missing text's numbers are NaN."""
+
+    labels: list[Label]
     scores: np.ndarray
     """[n]: the probability of each label."""
     probabilities: np.ndarray
     """[n, k], a column for each of `classes`."""
     classes: list[str]
     version: int | None = None
-    """The server's version that answered. None in process, or if it changed between chunks."""
+    """The version that answered. None from a `Classifier`, or if it changed between chunks."""
+    explanations: list[Explanation] | None = None
+    texts: Texts | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of(
@@ -63,6 +80,73 @@ class Predictions:
         version = versions.pop() if len(versions) == 1 else None
         return cls(labels, scores, probabilities, names, version)
 
+    def laid_out_as(self, texts: Texts) -> "Predictions":
+        """These answers, for the texts that were present, with a row for each missing one too."""
+        if len(self) == len(texts.values):
+            return replace(self, texts=texts)
+        rows = texts.spread(range(len(self)), missing=len(self))
+        return replace(
+            self,
+            labels=texts.spread(self.labels),
+            scores=np.append(self.scores, np.float32("nan"))[rows],
+            probabilities=np.pad(self.probabilities, [(0, 1), (0, 0)], constant_values=np.nan)[
+                rows
+            ],
+            texts=texts,
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, row: int) -> Prediction:
+        return Prediction(
+            self.labels[row],
+            self.scores[row].item(),
+            dict(zip(self.classes, self.probabilities[row].tolist(), strict=True)),
+            self.explanations[row] if self.explanations else None,
+        )
+
+    def __iter__(self) -> Iterator[Prediction]:
+        return map(self.__getitem__, range(len(self)))
+
+    @cached_property
+    def predictions(self) -> list[Prediction]:
+        return list(self)
+
+    def to_arrow(self) -> "pa.Table":
+        """`label`, `score`, `probability_CLASS` for each class, and any `explanation`."""
+        import pyarrow as pa
+
+        numbers = {SCORE: self.scores} | {
+            f"probability_{name}": column
+            for name, column in zip(self.classes, self.probabilities.T, strict=True)
+        }
+        columns = {LABEL: pa.array(self.labels, pa.string())}
+        columns |= {name: pa.array(column, from_pandas=True) for name, column in numbers.items()}
+        if self.explanations is not None:
+            pair = pa.struct({"token": pa.string(), "weight": pa.float32()})
+            columns["explanation"] = pa.array(self.explanations, pa.list_(pair))
+        return pa.table(columns)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The columns of `to_arrow`. Texts that came from pandas keep their index."""
+        frame = self.to_arrow().to_pandas()
+        index = self.texts.index if self.texts else None
+        return frame if index is None else frame.set_axis(index)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def _repr_html_(self) -> str:
+        rows = []
+        for row in range(min(len(self), MOST_ROWS)):
+            shown = {TEXT: self.texts.values[row]} if self.texts else {}
+            shown |= {LABEL: self.labels[row], SCORE: self.scores[row].item()}
+            if self.explanations:
+                shown["explanation"] = described(self.explanations[row])
+            rows.append(shown)
+        return rows_html(rows, len(self))
+
 
 def explanations(outputs: Tensors) -> list[Explanation]:
     """From the outputs of the `explain` signature."""
@@ -81,25 +165,5 @@ def strongest(explanation: Explanation, count: int = 8) -> Explanation:
     return [(token, round(weight, 4)) for token, weight in ranked[:count] if weight]
 
 
-def explanation_chunks(texts: Iterable[str]) -> Iterator[list[bytes]]:
-    """Smaller chunks, since every explanation is padded to its chunk's longest."""
-    return chunks_of(texts, 32, RUN_BYTES // 2)
-
-
-def chunks_of(
-    texts: Iterable[str], max_texts: int = CHUNK_TEXTS, max_bytes: int = CHUNK_BYTES
-) -> Iterator[list[bytes]]:
-    """The texts as UTF-8, in order, in lists that are short in both count and bytes."""
-    if isinstance(texts, str):
-        raise TypeError("Give a list of texts, not one string.")
-    chunk: list[bytes] = []
-    size = 0
-    for text in texts:
-        encoded = text.encode(errors="replace")
-        if chunk and (len(chunk) == max_texts or size + len(encoded) > max_bytes):
-            yield chunk
-            chunk, size = [], 0
-        chunk.append(encoded)
-        size += len(encoded)
-    if chunk:
-        yield chunk
+def described(explanation: Explanation) -> str:
+    return "  ".join(f"{token} {weight:+.2f}" for token, weight in strongest(explanation))

@@ -54,8 +54,8 @@ class ServerSettings(Section):
     """Seconds between looks for new versions. 0 looks once."""
     max_num_load_retries: NonNegativeInt = 5
     """Further attempts at a version that failed to load and whose files have not changed."""
-    load_retry_interval_micros: NonNegativeInt = 60_000_000
-    """The wait before each of those."""
+    load_retry_interval_micros: int = 60_000_000
+    """The wait before each of those. Below 0 it is 0."""
     allow_version_labels_for_unavailable_models: bool = False
     """Accept a new label whose version is not loaded yet."""
     saved_model_tags: str = "serve"
@@ -86,12 +86,22 @@ class ServerSettings(Section):
 
     max_message_bytes: int = Field(default=64 << 20, ge=1, le=2**31 - 1)
     """The largest request, also after gzip or a tensor's short form is expanded."""
+    max_text_request_bytes: PositiveInt = 16 << 20
+    """The same for models that reviewflow exported, if it is less."""
     max_texts_per_request: PositiveInt = 10_000
-    """For models that reviewflow exported."""
+    """For those models."""
     max_text_bytes: PositiveInt = 1 << 20
     """The longest text for those models, in UTF-8."""
+    max_answer_values: PositiveInt = 4_000_000
+    """The most strings and numbers in an answer of theirs."""
     max_pending_requests: PositiveInt = 4096
     """Requests that one version may have waiting or running."""
+
+    def request_limit(self, *, ours: bool) -> tuple[int, str]:
+        """The most bytes in a request, and the flag that says so."""
+        if ours and self.max_text_request_bytes < self.max_message_bytes:
+            return self.max_text_request_bytes, "max_text_request_bytes"
+        return self.max_message_bytes, "max_message_bytes"
 
     @property
     def max_pending_bytes(self) -> int:
@@ -109,11 +119,6 @@ class ServerSettings(Section):
         per_model = self.enable_per_model_batching_parameters
         if (self.batching_parameters_file or per_model) and not self.enable_batching:
             raise ValueError("Batching parameters need --enable_batching.")
-        if self.batching_parameters_file and per_model:
-            raise ValueError(
-                "Give --batching_parameters_file or --enable_per_model_batching_parameters, "
-                "not both."
-            )
         if (
             self.tensorflow_session_parallelism
             and self.tensorflow_intra_op_parallelism

@@ -12,6 +12,8 @@ from reviewflow.serving.protos import Message
 
 Tensors = dict[str, np.ndarray]
 """By their name in the graph, or in a signature."""
+_VALUES_AT_ONCE = 1 << 15
+"""Between two such stretches, another thread can have the GIL."""
 
 
 class _Kind(NamedTuple):
@@ -167,4 +169,6 @@ def fill_proto(proto: Message, array: np.ndarray, *, as_content: bool = False) -
     else:
         flat = array.ravel()
         stored = flat if kind.stored is kind.dtype else flat.view(kind.stored)
-        getattr(proto, kind.field).extend(stored.tolist())
+        values = getattr(proto, kind.field)
+        for start in range(0, len(stored), _VALUES_AT_ONCE):
+            values.extend(stored[start : start + _VALUES_AT_ONCE].tolist())

@@ -7,7 +7,7 @@ from google.protobuf.message import DecodeError
 from grpc import StatusCode
 
 from reviewflow import tfrecord
-from reviewflow.features import CLASSIFY_SIGNATURE, REGRESS_SIGNATURE, TEXT
+from reviewflow.features import CLASSIFY_SIGNATURE, COLUMNS_SIGNATURE, REGRESS_SIGNATURE, TEXT
 from reviewflow.serving import protos, tensors
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.protos import Message
@@ -24,7 +24,9 @@ def write_warmup(export: Path) -> None:
     logs = (_log(name, signatures[name]) for name in sorted(signatures))
     path = export / WARMUP_FILE
     path.parent.mkdir(exist_ok=True)
-    path.write_bytes(b"".join(tfrecord.framed(log.SerializeToString()) for log in logs if log))
+    path.write_bytes(
+        b"".join(tfrecord.framed(log.SerializeToString(deterministic=True)) for log in logs if log)
+    )
 
 
 def _log(name: str, signature: Message) -> Message | None:
@@ -34,9 +36,10 @@ def _log(name: str, signature: Message) -> Message | None:
         for text in _TEXTS:
             example = request.input.example_list.examples.add()
             example.features.feature[TEXT].bytes_list.value.append(text)
-    elif list(signature.inputs) == [TEXT]:
+    elif name == COLUMNS_SIGNATURE or list(signature.inputs) == [TEXT]:
         request = log.predict_log.request
-        tensors.fill_proto(request.inputs[TEXT], tensors.strings(_TEXTS))
+        for alias in signature.inputs:
+            tensors.fill_proto(request.inputs[alias], tensors.strings(_TEXTS))
     else:
         return None
     request.model_spec.signature_name = name

@@ -9,10 +9,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from reviewflow.atomic import drafting
-from reviewflow.model_card import TUNED_FILE
+from reviewflow.model_card import RELEASE_FILE, TUNED_FILE
 from reviewflow.workspace import versions_in
-
-RELEASE_FILE = "assets.extra/release.json"
 
 
 class Release(BaseModel):

@@ -11,8 +11,8 @@ from reviewflow.terminal import printable
 from reviewflow.workspace import DEFAULT_WORKSPACE
 
 if TYPE_CHECKING:
-    from reviewflow.api.predict import PredictResult
     from reviewflow.serving.client import Client
+    from reviewflow.serving.predictions import Predictions
 
 _SHOWN_CHARACTERS = 70
 
@@ -87,7 +87,7 @@ def command(
             explain=explain,
         )
         if as_json:
-            show_json(result)
+            show_json({"predictions": result.predictions, "version": result.version})
         else:
             _show_predictions(texts or [], result, probabilities)
         return
@@ -127,8 +127,8 @@ def _client(server: str, model: str | None, version: int | None, tls_ca: Path | 
     return Client(server, model or DEFAULT_MODEL_NAME, version=version, credentials=credentials)
 
 
-def _show_predictions(texts: list[str], result: "PredictResult", probabilities: bool) -> None:
-    from reviewflow.serving.predictions import strongest
+def _show_predictions(texts: list[str], result: "Predictions", probabilities: bool) -> None:
+    from reviewflow.serving.predictions import described
 
     width = max(len(prediction.label) for prediction in result.predictions)
     for text, prediction in zip(texts, result.predictions, strict=True):
@@ -139,8 +139,6 @@ def _show_predictions(texts: list[str], result: "PredictResult", probabilities: 
                 "    " + "  ".join(f"{n} {p:.3f}" for n, p in prediction.probabilities.items())
             )
         if prediction.explanation:
-            lines.append(
-                "    " + "  ".join(f"{t} {w:+.2f}" for t, w in strongest(prediction.explanation))
-            )
+            lines.append(f"    {described(prediction.explanation)}")
         for line in lines:
             show(printable(line))

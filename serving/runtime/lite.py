@@ -86,8 +86,7 @@ def _stored_signatures(content: bytes) -> dict[str, Message]:
     signatures = protos.SignatureDefMap().signature_def
     for entry in model.metadata or ():
         if entry.name == b"signature_defs_metadata":
-            root = flexbuffers.GetRoot(bytes(model.buffers[entry.buffer].data))
-            stored = root.AsMap["signature_defs"].AsMap
+            stored = flexbuffers.GetRoot(bytes(model.buffers[entry.buffer].data)).AsMap
             for key in stored.Keys:
                 signatures[key.AsKey].ParseFromString(bytes(stored[key.AsKey].AsStringBytes))
     return dict(signatures)

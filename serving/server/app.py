@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -25,6 +26,8 @@ from reviewflow.serving.settings import ServerSettings
 
 _log = logging.getLogger(__name__)
 _SIGNALS = (signal.SIGTERM, signal.SIGINT)
+# A request takes the GIL a dozen times, and waits this long each time that another thread is busy.
+_SWITCH_SECONDS = 0.001
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,12 @@ def run_server(
     limit_idle_memory()
     on_main_thread = threading.current_thread() is threading.main_thread()
     handlers = {number: signal.getsignal(number) for number in _SIGNALS if on_main_thread}
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     try:
         uvloop.run(_run(source, settings, on_ready, stop))
     finally:
+        sys.setswitchinterval(interval)
         for number, handler in handlers.items():
             signal.signal(number, handler or signal.SIG_DFL)
 

@@ -71,6 +71,36 @@ def save_word_counter(export, ballast_megabytes=0):
     write_warmup(export)
 
 
+def save_wide(export, count=1500):
+    """Like the default model, it keeps a score for each token and class. The last class wins."""
+    classes = [f"class {number}" for number in range(count)]
+
+    def scores(text):
+        tokens = tf.strings.split(tf.strings.regex_replace(text, "!", " ! "))
+        lengths = tf.cast(tf.strings.length(tokens.values), tf.float32)
+        each = tf.tanh(lengths[:, None] * tf.linspace(0.0, 0.1, count))
+        summed = tf.math.unsorted_segment_sum(each, tokens.value_rowids(), tf.size(text))
+        return tokens, tf.reduce_max(each, axis=1), tf.nn.softmax(summed)
+
+    def predict(text):
+        probabilities = scores(text)[2]
+        return {
+            "label": tf.gather(classes, tf.argmax(probabilities, axis=1)),
+            "score": tf.reduce_max(probabilities, axis=1),
+            "probabilities": probabilities,
+            "classes": tf.tile([classes], [tf.size(text), 1]),
+        }
+
+    def explain(text):
+        tokens, weights, _ = scores(text)
+        return {"tokens": tokens.to_tensor(), "weights": tokens.with_values(weights).to_tensor()}
+
+    traced = tf.function(input_signature=[TEXTS], autograph=False)
+    signatures = {"serving_default": traced(predict), "explain": traced(explain)}
+    tf.saved_model.save(tf.Module(), str(export), signatures)
+    ModelCard(classes, None, parameters=0).write(export)
+
+
 def save_half_plus(export, offset=2.0):
     """y = x / 2 + offset as a TF1 graph, with an asset, a main op and every kind of signature."""
     v1 = tf.compat.v1
@@ -166,7 +196,7 @@ def save_lite(export, *, stored_signature):
         signature = v1.saved_model.predict_signature_def({"x": x}, {"y": y})
     if stored_signature:
         builder = flexbuffers.Builder()
-        with builder.Map(), builder.Map("signature_defs"):
+        with builder.Map():
             builder.String("serving_default", "?" * signature.ByteSize())
         stored = builder.Finish().replace(
             b"?" * signature.ByteSize(), signature.SerializeToString()

@@ -21,7 +21,7 @@ from reviewflow.serving import protos, tensors
 from reviewflow.serving.classifier import Classifier
 from reviewflow.serving.client import AsyncClient, Client, VersionStatus
 from reviewflow.serving.errors import ServingError
-from reviewflow.serving.predictions import chunks_of
+from reviewflow.serving.work import cuts
 from reviewflow.serving.write_protos import descriptor_set
 
 TEXTS = ["good", "", "bad bad", "영화 good", "lone \ud800"] * 500
@@ -129,11 +129,11 @@ def test_no_server(ask, tmp_path):
         ask("status", address=f"unix:{tmp_path / 'none'}", retries=0)
 
 
-@given(st.lists(st.text(max_size=9)), st.integers(1, 4))
-def test_chunks_keep_every_text_and_their_bounds(texts, count):
-    chunks = list(chunks_of(texts, count, max_bytes=12))
-    assert [text.decode() for chunk in chunks for text in chunk] == texts
-    assert all(len(c) == 1 or (1 < len(c) <= count and sum(map(len, c)) <= 12) for c in chunks)
+@given(st.lists(st.integers(0, 20)), st.integers(1, 4))
+def test_cuts_keep_every_row_and_their_bounds(costs, count):
+    runs = [costs[cut] for cut in cuts(costs, count, 12)]
+    assert [cost for run in runs for cost in run] == costs
+    assert all(len(run) == 1 or (1 < len(run) <= count and sum(run) <= 12) for run in runs)
 
 
 def test_the_client_imports_no_tensorflow():

@@ -3,6 +3,7 @@
 import gzip
 import http.client
 import json
+import math
 import re
 
 import numpy as np
@@ -26,6 +27,12 @@ def echo(server, dtype, value, key="inputs"):
         ("half:predict", {"inputs": {"x": 2, "extra": None}}, {"outputs": 4.0}),
         ("half:predict", {"inputs": []}, {"outputs": []}),
         ("half:predict", b' {"inputs": 2} and more', {"outputs": 4.0}),
+        ("half:predict", b'\xef\xbb\xbf{"inputs": 2}', {"outputs": 4.0}),
+        (
+            "toolbox:predict",
+            b'{"inputs": {"a": [Inf, -Inf, Infinity], "b": "Inf"}}',
+            {"outputs": {"sum": [math.inf, -math.inf, math.inf], "b_bytes": {"b64": "SW5m"}}},
+        ),
         ("half/versions/0123:predict", {"inputs": 2}, {"outputs": 3.0}),
         ("h%61lf/LABELS/stable:predict", {"inputs": 2}, {"outputs": 3.0}),
         (
@@ -155,6 +162,9 @@ def test_dtypes_that_json_lacks(server):
         ("toolbox:predict", {"instances": [1]}, 400, "several inputs"),
         ("toolbox:predict", {"signature_name": "total", "instances": [1]}, 400, "no shape"),
         ("reviews:predict", {"instances": ["a"] * 1001}, 400, "--max_texts_per_request"),
+        ("reviews:predict", {"inputs": "a"}, 400, "Input text has the shape [], and signature"),
+        ("reviews:predict", {"instances": [["a"]]}, 400, "serving_default wants [-1]"),
+        ("half:predict", {"signature_name": "regress", "inputs": [[[""]]]}, 400, "Input inputs"),
         ("nobody:regress", {"examples": []}, 400, "examples"),
         ("nobody:regress", {"examples": [{"x": [1, 2.5]}]}, 400, '"x"'),
         ("nobody:regress", {"examples": [{"x": None}]}, 400, '"x"'),

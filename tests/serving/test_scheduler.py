@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewflow.serving.errors import ServingError, invalid
+from reviewflow.serving.server.batching.lanes import Lanes
 from reviewflow.serving.server.batching.policy import BatchPolicy
 from reviewflow.serving.server.batching.scheduler import Scheduler
 from reviewflow.serving.settings import ServerSettings
@@ -39,8 +40,8 @@ class Rig:
         self.graph = Doubler()
         self.scheduler = Scheduler(self.graph, policy, ServerSettings(**flags))
 
-    async def send(self, values, deadline=math.inf, fetch="y"):
-        run = self.scheduler.run({"x": np.array(values)}, (fetch,), deadline)
+    async def send(self, values, deadline=math.inf, fetch="y", costs=None):
+        run = self.scheduler.run({"x": np.array(values)}, (fetch,), deadline, costs)
         task = asyncio.ensure_future(run)
         await asyncio.sleep(0)
         return task
@@ -84,19 +85,13 @@ def test_an_idle_model_sets_no_timer():
     assert asyncio.run(scenario()) == [[2]]
 
 
-def test_only_a_small_lone_request_runs_on_the_loop():
-    async def threads_used(*requests):
-        rig = Rig(policy(quick_bytes=8))
-        rig.graph.gate.set()
-        await rig.release(
-            [rig.scheduler.run({"x": np.array(r)}, ("y",), math.inf) for r in requests]
-        )
+def test_not_even_a_lone_request_runs_on_the_loop():
+    async def scenario():
+        rig = Rig(policy())
+        await rig.release([await rig.send([1], costs=[0.001])])
         return rig.graph.threads
 
-    loop = {threading.current_thread()}
-    assert asyncio.run(threads_used([1])) == loop
-    assert asyncio.run(threads_used([[1, 2]])).isdisjoint(loop)
-    assert asyncio.run(threads_used([1], [2])).isdisjoint(loop)
+    assert threading.current_thread() not in asyncio.run(scenario())
 
 
 def test_waiting_requests_share_a_batch():
@@ -140,9 +135,47 @@ def test_padding_repeats_the_first_element_and_allowed_sizes_fill_the_batch():
     assert outcomes == [[[14, 14]], [[2, 4]]]
 
 
-def test_bytes_bound_a_batch():
-    _, batches = behind_a_run(policy(100, size_bytes=16), [[1, 2, 3, 4]])
-    assert batches == [[1, 2], [3, 4]]
+def test_cost_bounds_a_batch_and_cuts_a_request():
+    async def scenario():
+        rig = Rig(policy(100))
+        await rig.hold()
+        lone = [await rig.send([value], costs=[0.4]) for value in (1, 2, 3)]
+        large = await rig.send([4, 5, 6, 7], costs=[3, 0.5, 0.5, 0.5])
+        return await rig.release([*lone, large]), rig.graph.batches[1:]
+
+    outcomes, batches = asyncio.run(scenario())
+    assert outcomes == [[2], [4], [6], [8, 10, 12, 14]]
+    assert batches == [[1, 2], [3], [4], [5, 6], [7]]
+
+
+def test_a_short_text_does_not_wait_for_heavy_work_nor_share_its_queue():
+    async def scenario():
+        graph = Doubler()
+        lanes = Lanes(graph, policy(), ServerSettings(max_pending_requests=1))
+        tasks = []
+        for value, costs in ((1, [5]), (2, [0.1])):
+            run = lanes.choose(costs).run({"x": np.array([value])}, ("y",), math.inf, costs)
+            tasks.append(asyncio.ensure_future(run))
+        async with asyncio.timeout(60):
+            while len(graph.batches) < 2:  # both have begun, and neither can end
+                await asyncio.sleep(0.001)
+        graph.gate.set()
+        return [result["y"].tolist() for result in await asyncio.gather(*tasks)]
+
+    assert asyncio.run(scenario()) == [[2], [4]]
+
+
+def test_the_rest_of_an_abandoned_request_is_never_scored():
+    async def scenario():
+        rig = Rig(policy())
+        large = await rig.send([1, 2, 3], costs=[1, 1, 1])
+        while not rig.graph.batches:
+            await asyncio.sleep(0.001)
+        large.cancel()
+        await rig.release([await rig.send([9])])
+        return rig.graph.batches
+
+    assert asyncio.run(scenario()) == [[1], [9]]
 
 
 def test_a_small_request_passes_a_large_one():
@@ -195,15 +228,15 @@ def test_expired_and_abandoned_requests_are_never_scored():
     assert asyncio.run(scenario()) == ([StatusCode.DEADLINE_EXCEEDED, [6]], [[0], [3]])
 
 
-def test_closing_waits_for_admitted_requests():
+def test_closing_waits_for_the_requests_that_hold_a_version():
     async def scenario():
-        rig = Rig(policy())
-        await rig.hold()
-        waiting, closing = await rig.send([1]), asyncio.ensure_future(rig.scheduler.close())
-        await asyncio.sleep(0.02)
-        assert not rig.graph.cancelled
-        assert await rig.release([waiting]) == [[2]]
+        graph = Doubler()
+        lanes = Lanes(graph, policy(), ServerSettings())
+        with lanes:
+            closing = asyncio.ensure_future(lanes.close())
+            await asyncio.sleep(0.02)
+            assert not graph.cancelled
         await closing
-        assert rig.graph.cancelled
+        assert graph.cancelled
 
     asyncio.run(scenario())

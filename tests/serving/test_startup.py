@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import grpc
 import psutil
@@ -22,6 +23,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from tensorflow_serving.apis.regression_pb2 import RegressionRequest
 
 import reviewflow
+from reviewflow import tfrecord
 from reviewflow.errors import ReviewflowError, SettingsError
 from reviewflow.serving.client import Client
 from reviewflow.serving.errors import ServingError
@@ -30,6 +32,7 @@ from reviewflow.serving.process import running_server
 from reviewflow.serving.server.api.listeners import read_credentials
 from reviewflow.serving.server.batching.policy import TEXT_POLICY, BatchPolicies, read_policy
 from reviewflow.serving.settings import ServerSettings
+from reviewflow.serving.warmup import WARMUP_FILE
 from reviewflow.workspace import Workspace
 from tests.quick import cli
 from tests.serving.models import save_lite
@@ -106,12 +109,20 @@ def test_batching_parameters(tmp_path):
         "max_execution_batch_size { value: 8 } allowed_batch_sizes: [2, 8]"
     )
     assert (split.rows, split.request_rows, split.allowed_sizes) == (8, 64, (2, 8))
+    as_upstream_wants = read(
+        "max_batch_size { value: 64 } enable_large_batch_splitting { value: true } "
+        "max_execution_batch_size { value: 8 } allowed_batch_sizes: [2, 8, 64]"
+    )
+    assert as_upstream_wants == replace(split, allowed_sizes=(2, 8, 64))
 
     def chosen(folder, ours, **flags):
         return BatchPolicies(ServerSettings(**flags)).choose(folder, ours=ours)
 
     per_model = {"enable_batching": True, "enable_per_model_batching_parameters": True}
-    assert chosen(tmp_path, False, **per_model) == split
+    assert chosen(tmp_path, False, **per_model) == as_upstream_wants
+    shared = written(tmp_path / "shared.txt", "num_batch_threads { value: 7 }")
+    both = chosen(tmp_path, False, batching_parameters_file=shared, **per_model)
+    assert both == replace(as_upstream_wants, threads=7)
     assert chosen(tmp_path / "none", False, **per_model) is None
     assert chosen(tmp_path, False) is chosen(tmp_path, True, enable_batching=False) is None
     assert chosen(tmp_path, True) == TEXT_POLICY
@@ -184,6 +195,17 @@ def test_a_polled_config_file_and_upstreams_switches(tmp_path, exports):
         eventually(lambda: server.states("half") == {123: "END"})
         code, answer = server.rest("toolbox:predict", {"signature_name": "spin", "inputs": 1})
         assert (code, "Timed out waiting for notification" in answer["error"]) == (504, True)
+
+
+def test_an_empty_config_is_alive_and_becomes_ready_with_its_first_model(tmp_path, exports):
+    export = publish(exports.counter, tmp_path / "reviews", 1)
+    (export / WARMUP_FILE).write_bytes(tfrecord.framed(b""))  # a record without a type
+    file = written(tmp_path / "models.txt", "")
+    flags = (f"--model_config_file={file}", "--load_retry_interval_micros=-1", "--rest_api_port=-1")
+    with serving(*flags) as server:
+        assert [server.http(path)[0] for path in ("/healthz", "/readyz")] == [200, 503]
+        server.reload(config(("reviews", export.parent)))
+        assert [server.http(path)[0] for path in ("/healthz", "/readyz")] == [200, 200]
 
 
 def test_sigterm_finishes_requests_that_wait_in_a_batch(tmp_path, exports):

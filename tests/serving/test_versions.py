@@ -55,6 +55,9 @@ def model(live, exports, tmp_path):
     )
 
 
+SESSION_RUN_LOG = protos.PredictionLog(session_run_log={}).SerializeToString()
+
+
 def write_warmup_logs(export, logs):
     (export / WARMUP_FILE).parent.mkdir(exist_ok=True)
     with tf.io.TFRecordWriter(str(export / WARMUP_FILE)) as writer:
@@ -98,7 +101,7 @@ DAMAGE = {
     "no asset": (lambda e: shutil.rmtree(e / "assets"), "offset.txt"),
     "failing warm-up": (lambda e: write_warmup_logs(e, [predict_log({"x": "a"})]), "float"),
     "unparsable warm-up": (lambda e: write_warmup_logs(e, [b"\xff"]), "Failed to parse"),
-    "other log type": (lambda e: write_warmup_logs(e, [b""]), "Unsupported log_type"),
+    "other log type": (lambda e: write_warmup_logs(e, [SESSION_RUN_LOG]), "Unsupported log_type"),
     "long warm-up": (lambda e: write_warmup_logs(e, [predict_log({"x": 1.0})] * 1001), "1000"),
     "unframed warm-up": (
         lambda e: write_warmup_logs(e, []) or (e / WARMUP_FILE).write_bytes(b"not a record"),

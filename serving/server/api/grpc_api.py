@@ -3,7 +3,8 @@
 import ipaddress
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
+from functools import partial
+from typing import Any, cast
 from urllib.parse import unquote
 
 import grpc
@@ -13,10 +14,12 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from reviewflow.serving import protos
-from reviewflow.serving.errors import ServingError, invalid
+from reviewflow.serving.errors import ServingError, TooLargeError, invalid
 from reviewflow.serving.protos import MODEL_SERVICE, PREDICTION_SERVICE, Message
+from reviewflow.serving.server.api.counting import model_name, require_few_fields
 from reviewflow.serving.server.api.grpc_calls import Handler, UnaryCall, UnaryServer
-from reviewflow.serving.server.api.service import Service
+from reviewflow.serving.server.api.service import REQUEST_COPIES, Service
+from reviewflow.serving.server.budget import LARGE_BYTES
 from reviewflow.serving.server.inference.examples import (
     prepare_classify,
     prepare_multi_inference,
@@ -26,7 +29,8 @@ from reviewflow.serving.server.inference.predict import prepare_predict
 from reviewflow.serving.server.inference.servable import Inference, Servable
 from reviewflow.serving.server.versions.model_config import model_configs
 
-Method = Callable[[Message, UnaryCall], Awaitable[Message]]
+Method = Callable[[Message, UnaryCall, int], Awaitable[Message]]
+"""Also takes the bytes of the budget that the request holds."""
 Prepare = Callable[[Servable, Message], Inference[Message]]
 
 
@@ -50,7 +54,7 @@ class GrpcApi:
             },
         }
         handlers = {
-            f"/{name}/{declared.name}": _handler(
+            f"/{name}/{declared.name}": self._handler(
                 getattr(protos, declared.input_type.name), methods[declared.name]
             )
             for name, methods in services.items()
@@ -73,11 +77,13 @@ class GrpcApi:
     def _inference(self, api: str, prepare: Prepare) -> Method:
         service, metrics = self._service, self._service.metrics
 
-        async def method(request: Message, call: UnaryCall) -> Message:
+        async def method(request: Message, call: UnaryCall, held_bytes: int) -> Message:
             started, status = time.monotonic(), "CANCELLED"
             try:
                 spec = _spec(request)
-                response = await service.infer(api, spec, prepare, request, call.deadline)
+                response = await service.infer(
+                    api, spec, prepare, request, call.deadline, held_bytes
+                )
                 status = "OK"
                 return response
             except Exception as error:
@@ -90,26 +96,23 @@ class GrpcApi:
 
         return method
 
-    async def _multi_inference(self, request: Message, call: UnaryCall) -> Message:
+    async def _multi_inference(self, request: Message, call: UnaryCall, held_bytes: int) -> Message:
         if not request.tasks:
             raise invalid("Inference request is empty: it has no tasks.")
         spec = request.tasks[0].model_spec
         return await self._service.infer(
-            "MultiInference", spec, prepare_multi_inference, request, call.deadline
+            "MultiInference", spec, prepare_multi_inference, request, call.deadline, held_bytes
         )
 
-    async def _metadata(self, request: Message, _: UnaryCall) -> Message:
+    async def _metadata(self, request: Message, *_: object) -> Message:
         if not request.metadata_field:
             raise invalid("GetModelMetadataRequest must specify at least one metadata_field")
-        for field in request.metadata_field:
-            if field != "signature_def":
-                raise invalid(f"Metadata field {field} is not supported")
-        return self._service.manager.metadata(_spec(request))
+        return self._service.manager.metadata(_spec(request), request.metadata_field)
 
-    async def _status(self, request: Message, _: UnaryCall) -> Message:
+    async def _status(self, request: Message, *_: object) -> Message:
         return self._service.manager.status(_spec(request))
 
-    async def reload(self, request: Message, call: UnaryCall) -> Message:
+    async def reload(self, request: Message, call: UnaryCall, _: int = 0) -> Message:
         if not (self._service.settings.allow_remote_reload or _is_local(call.peer())):
             raise ServingError(
                 StatusCode.PERMISSION_DENIED,
@@ -119,17 +122,39 @@ class GrpcApi:
         await self._service.manager.reload(model_configs(request.config))
         return protos.ReloadConfigResponse(status={})
 
+    def _handler(self, request_class: Any, method: Method) -> Handler:
+        service = self._service
 
-def _handler(request_class: Any, method: Method) -> Handler:
-    async def handle(serialized: bytes, call: UnaryCall) -> bytes:
-        try:
-            request = request_class.FromString(serialized)
-        except DecodeError:
-            raise invalid(f"The request is not a {request_class.DESCRIPTOR.full_name}.") from None
-        response: bytes = (await method(request, call)).SerializeToString()
-        return response
+        def read_large(serialized: bytes, *, foreign: bool) -> Message:
+            if not foreign:
+                limit, flag = service.settings.request_limit(ours=True)
+                if len(serialized) > limit:
+                    raise TooLargeError(limit, flag)
+                require_few_fields(serialized, request_class.DESCRIPTOR, service.settings)
+            return _parsed(request_class, serialized)
 
-    return handle
+        async def handle(serialized: bytes, call: UnaryCall) -> bytes:
+            if len(serialized) < LARGE_BYTES:
+                response = await method(_parsed(request_class, serialized), call, 0)
+            else:
+                held_bytes = REQUEST_COPIES * len(serialized)
+                with service.budget.holding(held_bytes):
+                    foreign = service.manager.is_foreign(
+                        model_name(serialized, request_class.DESCRIPTOR)
+                    )
+                    read = partial(read_large, serialized, foreign=foreign)
+                    request = await service.reader.run(read, call.deadline)
+                    response = await method(request, call, held_bytes)
+            return cast(bytes, response.SerializeToString())
+
+        return handle
+
+
+def _parsed(request_class: Any, serialized: bytes) -> Message:
+    try:
+        return request_class.FromString(serialized)
+    except DecodeError:
+        raise invalid(f"The request is not a {request_class.DESCRIPTOR.full_name}.") from None
 
 
 def _spec(request: Message) -> Message:

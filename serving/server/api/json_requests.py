@@ -2,7 +2,9 @@
 
 import base64
 import json
-from itertools import chain
+import re
+from collections.abc import Collection
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,14 @@ from reviewflow.nesting import is_too_deep
 from reviewflow.serving import tensors
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.protos import Message
+from reviewflow.serving.server.api.counting import JSON_STRING
+from reviewflow.serving.server.aside import checkpoint
 from reviewflow.serving.server.inference.servable import Signature
 from reviewflow.serving.tensors import Tensors
 
 MAX_NESTING = 64
 _DECODER = json.JSONDecoder()
+_SHORT_INFINITY = re.compile(rf"({JSON_STRING})|\bInf\b", re.DOTALL)
 _ACCEPTED = {
     tensors.type_number(f"DT_{name}"): kinds
     for names, kinds in (
@@ -38,11 +43,11 @@ _TYPE_NAMES = {str: "String", dict: "Object", list: "Array", bool: "Bool", type(
 
 
 def parse_body(body: bytes) -> dict[str, Any]:
-    """As upstream does, this takes NaN and bytes that are not UTF-8, and ignores what follows."""
+    """As upstream does, take a byte-order mark, NaN, Inf and bad UTF-8, and ignore what follows."""
     too_deep = f"JSON Parse error: The document is nested deeper than the limit, {MAX_NESTING}"
-    text = body.decode(errors="surrogateescape").lstrip(" \t\r\n")
+    text = body.decode("utf-8-sig", errors="surrogateescape").lstrip(" \t\r\n")
     try:
-        document, _ = _DECODER.raw_decode(text)
+        document = _decoded(text)
     except RecursionError:
         raise invalid(too_deep) from None
     except ValueError as error:
@@ -54,6 +59,22 @@ def parse_body(body: bytes) -> dict[str, Any]:
     if not isinstance(document.get("signature_name", ""), str):
         raise invalid("'signature_name' key must be a string value.")
     return document
+
+
+def _decoded(text: str) -> Any:
+    try:
+        return _DECODER.raw_decode(text)[0]
+    except json.JSONDecodeError as error:
+        if not text.startswith(("Inf", "-Inf"), error.pos):
+            raise
+    return _DECODER.raw_decode(_SHORT_INFINITY.sub(lambda m: m[1] or "Infinity", text))[0]
+
+
+def input_names(document: dict[str, Any]) -> Collection[str]:
+    """Those that a request gives, if any."""
+    given = document.get("instances", document.get("inputs"))
+    first: Any = given[0] if type(given) is list and given else given
+    return first if _is_named(first) else ()
 
 
 def predict_inputs(document: dict[str, Any], signature: Signature) -> Tensors:
@@ -162,6 +183,7 @@ def fill_examples(request: Message, document: dict[str, Any]) -> None:
     else:
         written = request.input.example_list
     for example in examples:
+        checkpoint()
         _fill_example(written.examples.add(), example)
 
 
@@ -184,7 +206,8 @@ def _fill_example(example: Message, features: Any) -> None:
 
 
 def _shown(value: Any) -> str:
-    text = json.dumps(value)
+    """Encodes no more of it than is shown, though a string is encoded whole."""
+    text = "".join(islice(json.JSONEncoder().iterencode(value), 200))
     return text if len(text) <= 200 else f"{text[:200]}..."
 
 

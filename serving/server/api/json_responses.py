@@ -3,7 +3,7 @@
 import base64
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from json.encoder import encode_basestring
 
 import numpy as np
@@ -12,50 +12,90 @@ from google.protobuf import json_format
 from reviewflow.serving import protos, tensors
 from reviewflow.serving.errors import invalid
 from reviewflow.serving.protos import Message
+from reviewflow.serving.server.aside import checkpoint
 from reviewflow.serving.tensors import Tensors
 
+_BLOCK_VALUES = 8192
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _FULL_PRECISION = {np.dtype("f4"): ".9g", np.dtype("f8"): ".17g"}
 
 
-def predict_rows(outputs: Tensors) -> str:
+def predict_rows(outputs: Tensors) -> bytes:
     sizes = {array.shape[:1] for array in outputs.values()}
     if () in sizes:
         raise invalid("An output tensor has no shape information, so it cannot be split into rows.")
     if len(sizes) != 1:
         raise invalid("The output tensors have inconsistent batch sizes. Use the columnar format.")
-    columns = {alias: _items(alias, array, 1) for alias, array in outputs.items()}
-    rows = (_named(columns, row) for row in zip(*columns.values(), strict=True))
-    return _object(["predictions"], [_list(rows)])
+
+    def rows(block: slice) -> Iterator[str]:
+        columns = {alias: _items(alias, array[block], 1) for alias, array in outputs.items()}
+        return (_named(columns, row) for row in zip(*columns.values(), strict=True))
+
+    count, values = sizes.pop()[0], sum(array.size for array in outputs.values())
+    return _answer("predictions", _long_list(rows, count, values))
 
 
-def predict_columns(outputs: Tensors) -> str:
-    values = [_items(alias, array, 0)[0] for alias, array in outputs.items()]
-    return _object(["outputs"], [_named(outputs, values)])
+def predict_columns(outputs: Tensors) -> bytes:
+    def column(alias: str, array: np.ndarray) -> list[bytes]:
+        if not array.ndim:
+            return [_encoded(_items(alias, array, 0)[0])]
+        return _long_list(lambda block: _items(alias, array[block], 1), len(array), array.size)
+
+    if len(outputs) == 1:
+        return _answer("outputs", column(*next(iter(outputs.items()))))
+    parts = []
+    for alias, array in outputs.items():
+        parts += [b", ", _encoded(f"{encode_basestring(alias)}: "), *column(alias, array)]
+    return _answer("outputs", [b"{", *parts[1:], b"}"])
 
 
-def classifications(response: Message) -> str:
-    rows = []
-    for row in response.result.classifications:
+def classifications(response: Message) -> bytes:
+    def written(row: Message) -> str:
         scores = _floats(np.array([pair.score for pair in row.classes], np.float32))
         labels = (encode_basestring(pair.label) for pair in row.classes)
-        rows.append(_list(map(_list, zip(labels, scores, strict=True))))
-    return _object(["results"], [_list(rows)])
+        return _list(map(_list, zip(labels, scores, strict=True)))
+
+    rows = response.result.classifications
+    values = len(rows) * len(rows[0].classes)
+    return _answer(
+        "results", _long_list(lambda block: map(written, rows[block]), len(rows), values)
+    )
 
 
-def regressions(response: Message) -> str:
+def regressions(response: Message) -> bytes:
     values = np.array([row.value for row in response.result.regressions], np.float32)
-    return _object(["results"], [_list(_floats(values))])
+    return _answer("results", [_encoded(_list(_floats(values)))])
 
 
-def status(response: Message) -> str:
-    return json.dumps(_as_dict(response), indent=1)
+def status(response: Message) -> bytes:
+    return document(_as_dict(response), indent=1)
 
 
-def metadata(response: Message) -> str:
+def metadata(response: Message) -> bytes:
     signatures = protos.SignatureDefMap.FromString(response.metadata["signature_def"].value)
     spec, described = _as_dict(response.model_spec), {"signature_def": _as_dict(signatures)}
-    return json.dumps({"model_spec": spec, "metadata": described}, indent=1)
+    return document({"model_spec": spec, "metadata": described}, indent=1)
+
+
+def document(value: object, indent: int | None = None) -> bytes:
+    return f"{json.dumps(value, indent=indent)}\n".encode()
+
+
+def _answer(key: str, parts: list[bytes]) -> bytes:
+    return b"".join([f'{{"{key}": '.encode(), *parts, b"}\n"])
+
+
+def _long_list(items: Callable[[slice], Iterable[str]], rows: int, values: int) -> list[bytes]:
+    """A block of rows at a time, so that it needs little more memory, and can be ended."""
+    step, parts = max(1, _BLOCK_VALUES * rows // max(values, 1)), []
+    for start in range(0, rows, step):
+        checkpoint()
+        parts += [b", ", _encoded(", ".join(items(slice(start, start + step))))]
+    return [b"[", *parts[1:], b"]"]
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 def _as_dict(message: Message) -> object:

@@ -1,23 +1,24 @@
 """The REST API and the metrics page."""
 
 import asyncio
-import json
 import math
 import re
 import time
 import zlib
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
 from aiohttp import web
 from grpc import StatusCode
 
-from reviewflow.features import PREDICT_SIGNATURE
 from reviewflow.serving import protos
-from reviewflow.serving.errors import ServingError, as_serving_error, invalid
+from reviewflow.serving.errors import ServingError, TooLargeError, as_serving_error, invalid
 from reviewflow.serving.protos import Message
 from reviewflow.serving.server.api import json_requests, json_responses
-from reviewflow.serving.server.api.service import Service
+from reviewflow.serving.server.api.counting import require_few_json_values
+from reviewflow.serving.server.api.service import REQUEST_COPIES, Service
+from reviewflow.serving.server.budget import LARGE_BYTES
 from reviewflow.serving.server.inference.examples import prepare_classify, prepare_regress
 from reviewflow.serving.server.inference.predict import check_predict_method
 from reviewflow.serving.server.inference.servable import Inference, Servable
@@ -55,17 +56,8 @@ _EXAMPLE_CALLS = {
     "regress": (protos.RegressionRequest, prepare_regress, json_responses.regressions),
 }
 _STALLED_UPLOAD_SECONDS = 30
-
-
-class _TooLargeError(ServingError):
-    """HTTP has a code for this, while the one for RESOURCE_EXHAUSTED invites a retry."""
-
-    def __init__(self, limit: int) -> None:
-        super().__init__(
-            StatusCode.RESOURCE_EXHAUSTED,
-            f"The request is larger than the limit of {limit} bytes. Send less at a time, or "
-            "raise --max_message_bytes.",
-        )
+_FEW_VALUES = 4096
+LIVENESS_PATH, READINESS_PATH = "/healthz", "/readyz"
 
 
 class RestApi:
@@ -83,6 +75,9 @@ class RestApi:
         path, metrics = request.raw_path, self._service.metrics
         if metrics and request.path == self._metrics_path:
             return web.Response(body=metrics.page(), content_type="text/plain")
+        if request.path in (LIVENESS_PATH, READINESS_PATH):
+            well = request.path == LIVENESS_PATH or self._service.manager.is_ready()
+            return web.Response(status=200 if well else 503, text="ok" if well else "no model")
         if path[:4].lower() != "/v1/":
             return web.Response(status=404, text="Not Found")
         if request.method == "OPTIONS":
@@ -92,68 +87,72 @@ class RestApi:
         spec, api = protos.ModelSpec(), ""
         try:
             api = _route(request.method, path, spec)
-            text = await self._answer(api, spec, request)
+            body = await self._answer(api, spec, request)
         except Exception as raised:
             error = as_serving_error(raised)
-            code = 413 if isinstance(error, _TooLargeError) else _HTTP_CODES[error.code]
-            status, text = error.code.name, json.dumps({"error": error.message})
+            code = 413 if isinstance(error, TooLargeError) else _HTTP_CODES[error.code]
+            status, body = error.code.name, json_responses.document({"error": error.message})
             del error  # else it, its traceback and the body would await the garbage collector
         if metrics:
             metrics.request(spec.name, api, "REST", status, time.monotonic() - started)
-        body = f"{text}\n".encode(errors="surrogateescape")
         return web.Response(body=body, status=code, headers=self._headers)
 
-    async def _answer(self, api: str, spec: Message, request: web.BaseRequest) -> str:
+    async def _answer(self, api: str, spec: Message, request: web.BaseRequest) -> bytes:
         service = self._service
         if api == "status":
             return json_responses.status(service.manager.status(spec))
         if api == "metadata":
             return json_responses.metadata(service.manager.metadata(spec))
-        document = json_requests.parse_body(await self._body(request))
+        ours = not service.manager.is_foreign(spec.name)
+        body = await self._body(request, *self._settings.request_limit(ours=ours))
         deadline = time.monotonic() + self._timeout_seconds
-        if api == "predict":
-            return await service.infer("Predict", spec, _prepare_predict, document, deadline)
-        request_class, prepare, write = _EXAMPLE_CALLS[api]
-        message = request_class()
-        message.model_spec.signature_name = _as_utf8(document.get("signature_name", ""))
-        json_requests.fill_examples(message, document)
-        del document
-        return write(await service.infer(api.title(), spec, prepare, message, deadline))
+        prepare = _prepare_predict if api == "predict" else _prepare_examples
+        if len(body) < LARGE_BYTES and _most_values(body) < _FEW_VALUES:
+            return await service.infer(api.title(), spec, prepare, _read(api, body), deadline)
 
-    async def _body(self, request: web.BaseRequest) -> bytes:
-        limit = self._settings.max_message_bytes
+        def read_large() -> Any:
+            if ours:
+                require_few_json_values(body, self._settings)
+            return _read(api, body)
+
+        held_bytes = REQUEST_COPIES * max(len(body), LARGE_BYTES)
+        with service.budget.holding(held_bytes):
+            sent = await service.reader.run(read_large, deadline)
+            return await service.infer(api.title(), spec, prepare, sent, deadline, held_bytes)
+
+    async def _body(self, request: web.BaseRequest, limit: int, flag: str) -> bytes:
         if (request.content_length or 0) > limit:
-            raise _TooLargeError(limit)
+            raise TooLargeError(limit, flag)
         content = request.content
-        body = content.read_nowait() if content.is_eof() else await self._upload(request)
+        body = content.read_nowait() if content.is_eof() else await self._upload(request, limit)
         if len(body) > limit:
-            raise _TooLargeError(limit)
+            raise TooLargeError(limit, flag)
         if request.headers.get("Content-Encoding", "").lower() != "gzip":
             return body
         inflater = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
         try:
-            body = inflater.decompress(body, limit + 1)
+            body = await asyncio.to_thread(inflater.decompress, body, limit + 1)
         except zlib.error as error:
             raise invalid(f"JSON Parse error: The body is not gzip: {error}") from None
         if len(body) > limit or not inflater.eof:
             raise invalid(
                 "JSON Parse error: The gzip body is cut short, or inflates past the limit of "
-                f"{limit} bytes that --max_message_bytes sets."
+                f"{limit} bytes that --{flag} sets."
             )
         return body
 
-    async def _upload(self, request: web.BaseRequest) -> bytes:
+    async def _upload(self, request: web.BaseRequest, limit: int) -> bytes:
         """A body that is still arriving, up to just past the limit."""
         if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         chunks, size = [], 0
         try:
-            while size <= self._settings.max_message_bytes and not request.content.at_eof():
+            while size <= limit and not request.content.at_eof():
                 async with asyncio.timeout(_STALLED_UPLOAD_SECONDS):
                     chunks.append(await request.content.readany())
                 size += len(chunks[-1])
                 self._uploading_bytes += len(chunks[-1])
-                if self._uploading_bytes > self._settings.max_pending_bytes:
+                if size >= LARGE_BYTES and self._uploading_bytes > self._settings.max_pending_bytes:
                     message = "Too much is being uploaded at once. Try again shortly."
                     raise ServingError(StatusCode.UNAVAILABLE, message)
         except (TimeoutError, ConnectionError, web.RequestPayloadError):
@@ -186,8 +185,32 @@ def _as_utf8(name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
-def _prepare_predict(model: Servable, document: dict[str, Any]) -> Inference[str]:
-    name = document.get("signature_name") or PREDICT_SIGNATURE
+def _most_values(body: bytes) -> int:
+    return body.count(b",") + body.count(b"[") + body.count(b"{")
+
+
+def _read(api: str, body: bytes) -> Any:
+    """A predict call's document, or another call's name and message."""
+    document = json_requests.parse_body(body)
+    if api == "predict":
+        return document
+    message = _EXAMPLE_CALLS[api][0]()
+    message.model_spec.signature_name = _as_utf8(document.get("signature_name", ""))
+    json_requests.fill_examples(message, document)
+    return api, message
+
+
+def _prepare_examples(model: Servable, sent: Any) -> Inference[bytes]:
+    api, message = sent
+    _, prepare, write = _EXAMPLE_CALLS[api]
+    inference = prepare(model, message)
+    finish = inference.finish
+    return replace(inference, finish=lambda values: write(finish(values)))
+
+
+def _prepare_predict(model: Servable, document: Any) -> Inference[bytes]:
+    named = document.get("signature_name", "")
+    name = model.signature_for(named, json_requests.input_names(document))
     signature = model.signatures.get(name)
     if signature is None:
         raise invalid(f'Serving signature name: "{name}" not found in signature def')
@@ -198,7 +221,7 @@ def _prepare_predict(model: Servable, document: dict[str, Any]) -> Inference[str
     # It takes many times the memory of the tensors, which alone count against the queue's bound.
     document.clear()
 
-    def finish(values: Tensors) -> str:
+    def finish(values: Tensors) -> bytes:
         return write(signature.by_alias(values))
 
     feeds = {signature.inputs[alias]: array for alias, array in inputs.items()}

@@ -2,24 +2,39 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeVar
 
+from grpc import StatusCode
+
+from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.protos import Message
 from reviewflow.serving.server.api.metrics import Metrics
-from reviewflow.serving.server.inference.limits import check_texts
+from reviewflow.serving.server.aside import Aside
+from reviewflow.serving.server.budget import Budget
+from reviewflow.serving.server.inference.limits import weigh
 from reviewflow.serving.server.inference.servable import Inference, Response, Servable
 from reviewflow.serving.server.versions.manager import Manager
 from reviewflow.serving.settings import ServerSettings
 
 Sent = TypeVar("Sent")
 
+REQUEST_COPIES = 3
+"""A large request is held as it came, as it was parsed, and as tensors."""
+_ANSWER_VALUE_BYTES = 24
+# The event loop does this much itself, in a few milliseconds.
+_FEW_TEXTS = 512
+_FEW_VALUES = 8192
 
-@dataclass(frozen=True)
+
 class Service:
-    settings: ServerSettings
-    manager: Manager
-    metrics: Metrics | None
+    def __init__(self, settings: ServerSettings, manager: Manager, metrics: Metrics | None) -> None:
+        self.settings = settings
+        self.manager = manager
+        self.metrics = metrics
+        self.budget = Budget(settings.max_pending_bytes)
+        # Apart, so that a refusal never waits for an answer to be written.
+        self.reader = Aside("reading")
+        self._writer = Aside("writing")
 
     async def infer(
         self,
@@ -28,17 +43,36 @@ class Service:
         prepare: Callable[[Servable, Sent], Inference[Response]],
         request: Sent,
         deadline: float,
+        held_bytes: int = 0,
     ) -> Response:
+        """A large request holds some of the budget, and is prepared off the event loop."""
         loaded = self.manager.find(spec)
         model = loaded.model
-        inference = prepare(model, request)
-        alone = model.card is not None and not check_texts(model, inference)
-        started = time.monotonic()
-        values = await loaded.scheduler.run(
-            inference.feeds, inference.fetches, deadline, alone=alone
-        )
-        seconds = time.monotonic() - started
-        response = inference.finish(values)
+        with loaded.lanes:
+            if held_bytes:
+                inference = await self.reader.run(lambda: prepare(model, request), deadline)
+            else:
+                inference = prepare(model, request)
+            if model.card and (held_bytes or inference.size > _FEW_TEXTS):
+                work = await self.reader.run(lambda: weigh(model, inference), deadline)
+            else:
+                work = weigh(model, inference)
+            with self.budget.holding(work.answer_values * _ANSWER_VALUE_BYTES, held_bytes):
+                started = time.monotonic()
+                try:
+                    values = await loaded.lanes.choose(work.costs).run(
+                        inference.feeds, inference.fetches, deadline, work.costs, padded=work.padded
+                    )
+                except ServingError as error:
+                    # Upstream tries any shape too. An op's complaint names only the graph's parts.
+                    if error.code == StatusCode.INVALID_ARGUMENT and (misfit := inference.misfit()):
+                        raise invalid(f"{misfit} {error.message[:100]}") from None
+                    raise
+                seconds = time.monotonic() - started
+                if sum(value.size for value in values.values()) > _FEW_VALUES:
+                    response = await self._writer.run(lambda: inference.finish(values), deadline)
+                else:
+                    response = inference.finish(values)
         if self.metrics:
             self.metrics.runtime(model.name, api, seconds)
             for signature in inference.signatures if model.card else ():

@@ -3,13 +3,12 @@
 import asyncio
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from grpc import StatusCode
 
-from reviewflow.serving.errors import ServingError, failed_precondition, invalid
+from reviewflow.serving.errors import ServingError, failed_precondition, invalid, too_late
 from reviewflow.serving.runtime.interface import Runtime
 from reviewflow.serving.server.batching.policy import BatchPolicy
 from reviewflow.serving.tensors import Tensors
@@ -23,7 +22,8 @@ class BatchTask:
     fetches: tuple[str, ...]
     rows: int
     """0 for a task that is run by itself, as it is."""
-    size_bytes: int
+    cost: float
+    """Its share of a run, or 0 if that is not known."""
     deadline: float
     """On the monotonic clock; infinite if there is none."""
     arrived: float
@@ -31,6 +31,7 @@ class BatchTask:
 
 
 Outcome = Tensors | Exception
+Pad = Callable[[np.ndarray], object]
 
 
 def size_in_bytes(feeds: Tensors) -> int:
@@ -50,18 +51,18 @@ def rows_of(feeds: Tensors) -> int:
     return rows.pop() if rows else 0
 
 
-def pieces_of(feeds: Tensors, rows: int, policy: BatchPolicy) -> list[Tensors]:
-    """A request halved until each piece fits in a batch."""
-    if rows == 1 or (rows <= policy.rows and size_in_bytes(feeds) <= policy.size_bytes):
-        return [feeds]
-    half = rows // 2
-    first = {name: array[:half] for name, array in feeds.items()}
-    second = {name: array[half:] for name, array in feeds.items()}
-    return pieces_of(first, half, policy) + pieces_of(second, rows - half, policy)
-
-
-def joined(parts: Sequence[Tensors], *, pad: bool = False) -> Tensors:
+def joined(parts: Sequence[Tensors], pad: Pad | None = None) -> Tensors:
     return {name: _concatenate([part[name] for part in parts], pad) for name in parts[0]}
+
+
+def blank(array: np.ndarray) -> object:
+    """What our exports pad with."""
+    return b"" if array.dtype.hasobject else 0
+
+
+def _first_element(array: np.ndarray) -> object:
+    """What upstream pads with."""
+    return array.ravel()[:1] if array.size else blank(array)
 
 
 def run_batch(
@@ -72,7 +73,7 @@ def run_batch(
     live = [task for task in tasks if task.deadline > now]
     if len(live) < len(tasks):
         outcomes = iter(run_batch(runtime, live, policy) if live else ())
-        return [next(outcomes) if task.deadline > now else _too_late() for task in tasks]
+        return [next(outcomes) if task.deadline > now else too_late() for task in tasks]
     remaining = max(task.deadline for task in tasks) - now
     try:
         return list(_run(runtime, tasks, policy, None if remaining == math.inf else remaining))
@@ -82,10 +83,6 @@ def run_batch(
             return [error.with_traceback(None) if isinstance(error, ServingError) else error]
     half = len(tasks) // 2
     return run_batch(runtime, tasks[:half], policy) + run_batch(runtime, tasks[half:], policy)
-
-
-def _too_late() -> ServingError:
-    return ServingError(StatusCode.DEADLINE_EXCEEDED, "Timed out waiting for notification")
 
 
 def _run(
@@ -100,7 +97,7 @@ def _run(
     parts = [task.feeds for task in tasks]
     if size > rows:
         parts.append({name: a[:1].repeat(size - rows, axis=0) for name, a in first.feeds.items()})
-    feeds = joined(parts, pad=policy.pad) if parts[1:] else first.feeds
+    feeds = joined(parts, _first_element if policy.pad else None) if parts[1:] else first.feeds
     values = runtime.run(feeds, first.fetches, timeout)
     if any(value.shape[:1] != (size,) for value in values):
         raise failed_precondition(
@@ -115,20 +112,19 @@ def _run(
     return results
 
 
-def _concatenate(arrays: list[np.ndarray], pad: bool) -> np.ndarray:
+def _concatenate(arrays: list[np.ndarray], pad: Pad | None) -> np.ndarray:
     shapes = {array.shape[1:] for array in arrays}
     if len(shapes) == 1:
         return np.concatenate(arrays)
     if not pad:
         raise failed_precondition("The pieces of this request gave outputs of different shapes.")
-    # As upstream does, pad each tensor with its own first element.
     shape = [sum(map(len, arrays)), *map(max, zip(*shapes, strict=True))]
     if math.prod(shape) > max(_MAX_PADDED_ELEMENTS, 4 * sum(array.size for array in arrays)):
         raise failed_precondition("These tensors differ too much in shape to be padded alike.")
     padded, start = np.empty(shape, arrays[0].dtype), 0
     for array in arrays:
         rows = padded[start : start + len(array)]
-        rows[...] = array.ravel()[:1] if array.size else b"" if array.dtype.hasobject else 0
+        rows[...] = pad(array)
         rows[tuple(map(slice, array.shape))] = array
         start += len(array)
     return padded

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reviewflow.errors import SettingsError
-from reviewflow.serving.predictions import CHUNK_TEXTS, RUN_BYTES
 from reviewflow.serving.protos import BatchingParameters, Message
 from reviewflow.serving.runtime import CPUS
 from reviewflow.serving.server.config_files import read_config
 from reviewflow.serving.settings import ServerSettings
+from reviewflow.serving.work import RUN_TEXTS
 
 PER_MODEL_FILE = "batching_params.pbtxt"
 
@@ -17,12 +17,8 @@ PER_MODEL_FILE = "batching_params.pbtxt"
 class BatchPolicy:
     rows: int
     """In one run. A larger request is split."""
-    size_bytes: float = float("inf")
-    """Likewise, unless it has one row."""
-    ample_bytes: float = float("inf")
+    ample_runs: float = 1
     """Enough to outweigh a run's fixed cost: this much starts on a free thread without waiting."""
-    quick_bytes: int = 0
-    """A lone request up to this size is run by the event loop, which saves two hand-overs."""
     threads: int = CPUS
     wait_seconds: float = 0
     """How long a batch that is not full waits for more requests."""
@@ -35,10 +31,8 @@ class BatchPolicy:
     """Pad the other dimensions, so that requests of different shapes can share a batch."""
 
 
-TEXT_POLICY = BatchPolicy(
-    rows=CHUNK_TEXTS, size_bytes=RUN_BYTES, ample_bytes=16384, quick_bytes=4096
-)
-"""For our exports. Their cost follows the bytes of text, and so does this bound on a run."""
+TEXT_POLICY = BatchPolicy(rows=RUN_TEXTS, ample_runs=0.25)
+"""For our exports."""
 
 
 def read_policy(file: Path) -> BatchPolicy:
@@ -61,8 +55,10 @@ class BatchPolicies:
         if self._settings.enable_per_model_batching_parameters:
             file = export / PER_MODEL_FILE
             enabled, given = None, read_policy(file) if file.is_file() else None
+            if given and self._shared:  # upstream's threads belong to all models together
+                given = replace(given, threads=self._shared.threads)
         if given:
-            return replace(given, size_bytes=TEXT_POLICY.size_bytes) if ours else given
+            return given
         if ours and enabled is not False:
             return TEXT_POLICY
         return _policy(BatchingParameters()) if enabled else None
@@ -77,11 +73,12 @@ def _policy(parameters: Message) -> BatchPolicy:
 
     rows = request_rows = number("max_batch_size", 1000)
     if parameters.enable_large_batch_splitting.value:
-        rows = number("max_execution_batch_size", rows)
+        rows = min(number("max_execution_batch_size", rows), request_rows)
     allowed = list(parameters.allowed_batch_sizes)
-    if allowed and (allowed != sorted(set(allowed)) or allowed[0] < 1 or allowed[-1] != rows):
+    rising = allowed == sorted(set(allowed)) and min(allowed, default=1) >= 1
+    if allowed and not (rising and allowed[-1] in (request_rows, rows)):
         raise ValueError(
-            f"allowed_batch_sizes must rise, and end at the largest batch size, {rows}"
+            f"allowed_batch_sizes must rise, and end at max_batch_size, {request_rows}"
         )
     return BatchPolicy(
         rows=rows,

@@ -4,10 +4,12 @@ All state belongs to the event loop's thread. Workers only run the graph and rep
 """
 
 import asyncio
+import threading
 import time
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from grpc import StatusCode
@@ -19,6 +21,7 @@ from reviewflow.serving.server.batching.batch import BatchTask, Outcome
 from reviewflow.serving.server.batching.policy import BatchPolicy
 from reviewflow.serving.settings import ServerSettings
 from reviewflow.serving.tensors import Tensors
+from reviewflow.serving.work import OVERSIZE_RUNS, RUN_TEXTS, cuts
 
 # A run has a fixed cost, so beside a run in progress a batch is worth starting only once it is
 # full or has waited this long. An idle model never waits.
@@ -32,7 +35,7 @@ class _Queue:
 
     tasks: deque[BatchTask] = field(default_factory=deque)
     rows: int = 0
-    size_bytes: int = 0
+    cost: float = 0
 
 
 class Scheduler:
@@ -45,17 +48,26 @@ class Scheduler:
         self._max_bytes = settings.max_pending_bytes
         self._threads = policy.threads if policy else settings.grpc_max_threads
         self._workers = ThreadPoolExecutor(self._threads, "graph")
+        self._oversize = threading.Lock()
         self._loop = asyncio.get_running_loop()
         self._queues: dict[Hashable, _Queue] = {}
         self._requests = self._bytes = self._running = 0
         self._alarm: asyncio.Handle | None = None
-        self._idle: asyncio.Event | None = None
 
     async def run(
-        self, feeds: Tensors, fetches: tuple[str, ...], deadline: float, *, alone: bool = False
+        self,
+        feeds: Tensors,
+        fetches: tuple[str, ...],
+        deadline: float,
+        costs: Sequence[float] | None = None,
+        *,
+        padded: bool = False,
     ) -> Tensors:
-        """The fetched tensors of one request. Raises ServingError: UNAVAILABLE if overloaded."""
-        policy = None if alone else self._policy
+        """The fetched tensors of one request. Raises ServingError: UNAVAILABLE if overloaded.
+
+        `costs` are each row's share of a run. A `padded` request shares no batch.
+        """
+        policy = None if padded else self._policy
         rows = batch.rows_of(feeds) if policy else 0
         size = batch.size_in_bytes(feeds)
         key = None
@@ -76,35 +88,42 @@ class Scheduler:
         self._requests += 1
         self._bytes += size
         try:
-            if policy and rows > 1 and (rows > policy.rows or size > policy.size_bytes):
-                pieces = batch.pieces_of(feeds, rows, policy)
-                return await self._run_pieces(key, pieces, fetches, deadline)
-            return await self._run_task(key, feeds, fetches, rows, size, deadline)
+            most_rows = policy.rows if policy else RUN_TEXTS
+            costs = costs or [0] * rows
+            if len(costs) > most_rows or (len(costs) > 1 and sum(costs) > 1):
+                parts = await self._run_pieces(key, feeds, fetches, costs, most_rows, deadline)
+                return batch.joined(parts, batch.blank if padded else None)
+            return await self._run_task(key, feeds, fetches, rows, sum(costs), deadline)
         finally:
             self._requests -= 1
             self._bytes -= size
-            if self._idle and not self._requests:
-                self._idle.set()
 
     async def _run_pieces(
-        self, key: Hashable, pieces: list[Tensors], fetches: tuple[str, ...], deadline: float
-    ) -> Tensors:
+        self,
+        key: Hashable,
+        feeds: Tensors,
+        fetches: tuple[str, ...],
+        costs: Sequence[float],
+        most_rows: int,
+        deadline: float,
+    ) -> list[Tensors]:
         """Queues only a piece per thread at a time, so that small requests can pass a large one."""
-        results: list[Tensors] = [{} for _ in pieces]
-        remaining = enumerate(pieces)
+        results: dict[int, Tensors] = {}
+        remaining = cuts(costs, most_rows)
 
         async def work_through() -> None:
-            for position, piece in remaining:
-                rows, size = batch.rows_of(piece), batch.size_in_bytes(piece)
-                results[position] = await self._run_task(key, piece, fetches, rows, size, deadline)
+            for cut in remaining:
+                piece = {name: array[cut] for name, array in feeds.items()}
+                rows, cost = cut.stop - cut.start if key else 0, sum(costs[cut])
+                results[cut.start] = await self._run_task(key, piece, fetches, rows, cost, deadline)
 
-        lanes = [asyncio.create_task(work_through()) for _ in range(self._threads)]
+        turns = [asyncio.create_task(work_through()) for _ in range(self._threads)]
         try:
-            await asyncio.gather(*lanes)
+            await asyncio.gather(*turns)
         finally:
-            for lane in lanes:
-                lane.cancel()
-        return batch.joined(results)
+            for turn in turns:
+                turn.cancel()
+        return [results[start] for start in sorted(results)]
 
     async def _run_task(
         self,
@@ -112,16 +131,16 @@ class Scheduler:
         feeds: Tensors,
         fetches: tuple[str, ...],
         rows: int,
-        size: int,
+        cost: float,
         deadline: float,
     ) -> Tensors:
         future = self._loop.create_future()
-        task = BatchTask(feeds, fetches, rows, size, deadline, time.monotonic(), future)
+        task = BatchTask(feeds, fetches, rows, cost, deadline, time.monotonic(), future)
         if (queue := self._queues.get(key)) is None:
             queue = self._queues[key] = _Queue()
         queue.tasks.append(task)
         queue.rows += rows
-        queue.size_bytes += size
+        queue.cost += cost
         if self._running < self._threads:
             if self._is_full(queue):
                 self._dispatch()
@@ -139,8 +158,7 @@ class Scheduler:
     def _is_full(self, queue: _Queue) -> bool:
         if self._policy is None or not queue.rows:
             return True
-        enough_bytes = min(self._policy.ample_bytes, self._policy.size_bytes)
-        return queue.rows >= self._policy.rows or queue.size_bytes >= enough_bytes
+        return queue.rows >= self._policy.rows or queue.cost >= self._policy.ample_runs
 
     def _due(self, key: Hashable) -> float:
         queue = self._queues[key]
@@ -163,30 +181,17 @@ class Scheduler:
                 wait = max(wait, _TIMER_RESOLUTION_SECONDS)
                 self._set_alarm(self._loop.call_later(wait, self._dispatch))
                 return
-            tasks = self._take(key)
             self._running += 1
-            if self._is_quick(tasks[0]):
-                self._finish(tasks, batch.run_batch(self._runtime, tasks, self._policy))
-            else:
-                self._workers.submit(self._work, tasks)
-
-    def _is_quick(self, task: BatchTask) -> bool:
-        alone = self._requests == self._running == 1
-        return bool(
-            alone
-            and self._policy
-            and task.rows == 1
-            and task.size_bytes <= self._policy.quick_bytes
-        )
+            self._workers.submit(self._work, self._take(key))
 
     def _take(self, key: Hashable) -> list[BatchTask]:
         waiting = iter(self._queues[key].tasks)
         tasks = [next(waiting)]
-        rows, size = tasks[0].rows, tasks[0].size_bytes
+        rows, cost = tasks[0].rows, tasks[0].cost
         if self._policy and rows:
             for task in waiting:
-                rows, size = rows + task.rows, size + task.size_bytes
-                if rows > self._policy.rows or size > self._policy.size_bytes:
+                rows, cost = rows + task.rows, cost + task.cost
+                if rows > self._policy.rows or cost > 1:
                     break
                 tasks.append(task)
         for task in tasks:
@@ -197,12 +202,13 @@ class Scheduler:
         queue = self._queues[key]
         queue.tasks.remove(task)
         queue.rows -= task.rows
-        queue.size_bytes -= task.size_bytes
+        queue.cost -= task.cost
         if not queue.tasks:
             del self._queues[key]
 
     def _work(self, tasks: list[BatchTask]) -> None:
-        outcomes = batch.run_batch(self._runtime, tasks, self._policy)
+        with self._oversize if tasks[0].cost > OVERSIZE_RUNS else nullcontext():
+            outcomes = batch.run_batch(self._runtime, tasks, self._policy)
         self._loop.call_soon_threadsafe(self._finish, tasks, outcomes)
 
     def _finish(self, tasks: list[BatchTask], outcomes: list[Outcome]) -> None:
@@ -217,10 +223,7 @@ class Scheduler:
                 task.future.set_result(outcome)
 
     async def close(self) -> None:
-        """Wait for the admitted requests, then end runs that nobody is waiting for."""
-        if self._requests:
-            self._idle = asyncio.Event()
-            await self._idle.wait()
+        """End the runs that are left. No request may be waiting for one."""
         await asyncio.to_thread(self._runtime.cancel)
         await asyncio.to_thread(self._workers.shutdown)
 

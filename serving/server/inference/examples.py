@@ -10,6 +10,8 @@ from reviewflow.features import PREDICT_SIGNATURE
 from reviewflow.serving import protos, tensors
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.protos import Message
+from reviewflow.serving.server.aside import checkpoint
+from reviewflow.serving.server.inference.limits import require_few_texts
 from reviewflow.serving.server.inference.servable import (
     CLASSIFY_METHOD,
     REGRESS_METHOD,
@@ -34,7 +36,7 @@ def _prepare_one(
     model: Servable, request: Message, method: "_Method", response: Message
 ) -> Inference[Message]:
     signature = _signature(model, request.model_spec, method)
-    examples = _serialized(request.input, model.settings.max_message_bytes)
+    examples = _serialized(model, request.input)
 
     def finish(values: Tensors) -> Message:
         model.describe(response.model_spec, signature.name)
@@ -63,7 +65,7 @@ def prepare_multi_inference(model: Servable, request: Message) -> Inference[Mess
             message = f"Unsupported signature method_name: {task.method_name}"
             raise ServingError(StatusCode.UNIMPLEMENTED, message)
         tasks[name] = _signature(model, spec, method), method
-    examples = _serialized(request.input, model.settings.max_message_bytes)
+    examples = _serialized(model, request.input)
 
     def finish(values: Tensors) -> Message:
         response = protos.MultiInferenceResponse()
@@ -110,16 +112,18 @@ def _signature(model: Servable, spec: Message, method: "_Method") -> Signature:
     return signature
 
 
-def _serialized(source: Message, max_bytes: int) -> np.ndarray:
+def _serialized(model: Servable, source: Message) -> np.ndarray:
     kind = source.WhichOneof("kind")
     examples = getattr(source, kind).examples if kind else ()
     if not examples:
         raise invalid("Input is empty.")
+    require_few_texts(model, len(examples))
+    max_bytes, flag = model.settings.request_limit(ours=model.card is not None)
     context = source.example_list_with_context.context.SerializeToString()
     if len(context) * len(examples) > max_bytes:
         raise invalid(
             f"The context, repeated for each example, passes the limit of {max_bytes} bytes. "
-            "Send fewer examples, or raise --max_message_bytes."
+            f"Send fewer examples, or raise --{flag}."
         )
     return tensors.strings(context + example.SerializeToString() for example in examples)
 
@@ -144,9 +148,10 @@ def _write_classes(result: Message, outputs: Tensors, count: int) -> None:
     scores = outputs.get(SCORES, np.zeros(shape, np.float32))
     _check_output(classes, CLASSES, "DT_STRING", [shape])
     _check_output(scores, SCORES, "DT_FLOAT", [shape])
-    for labels, values in zip(classes.tolist(), scores.tolist(), strict=True):
+    for labels, values in zip(classes, scores, strict=True):
+        checkpoint()
         add = result.classifications.add().classes.add
-        for label, score in zip(labels, values, strict=True):
+        for label, score in zip(labels.tolist(), values.tolist(), strict=True):
             add(label=label.decode(errors="replace"), score=score)
 
 

@@ -1,13 +1,14 @@
 """Predict: named tensors in, named tensors out."""
 
+import math
 from collections.abc import Iterable
 
 from grpc import StatusCode
 
-from reviewflow.features import PREDICT_SIGNATURE
 from reviewflow.serving import protos, tensors
 from reviewflow.serving.errors import ServingError, failed_precondition, invalid
 from reviewflow.serving.protos import Message
+from reviewflow.serving.server.inference.limits import require_few_texts
 from reviewflow.serving.server.inference.servable import (
     CLASSIFY_METHOD,
     PREDICT_METHOD,
@@ -20,17 +21,18 @@ from reviewflow.serving.tensors import Tensors
 
 
 def prepare_predict(model: Servable, request: Message) -> Inference[Message]:
-    name = request.model_spec.signature_name or PREDICT_SIGNATURE
+    name = model.signature_for(request.model_spec.signature_name, request.inputs)
     signature = model.signatures.get(name)
     if signature is None:
         raise failed_precondition(f'Serving signature key "{name}" not found.')
     check_predict_method(model, signature)
-    feeds = _feeds(signature, request.inputs, model.settings.max_message_bytes)
+    feeds = _feeds(model, signature, request.inputs)
     outputs, fetches = signature.outputs, signature.fetches
     if request.output_filter:
         outputs = _filtered(signature, request.output_filter)
-        # Ours run whole: the rest is nearly free, and such requests then share batches.
-        fetches = fetches if model.card else tuple(sorted(set(outputs.values())))
+        # Ours keep the small outputs, which the metrics read.
+        kept = set(fetches) - signature.tables if model.card else set()
+        fetches = tuple(sorted({*outputs.values(), *kept}))
     as_content = model.settings.enable_serialization_as_tensor_content
 
     def finish(values: Tensors) -> Message:
@@ -54,15 +56,18 @@ def check_predict_method(model: Servable, signature: Signature) -> None:
         )
 
 
-def _feeds(signature: Signature, sent: Message, max_bytes: int) -> Tensors:
+def _feeds(model: Servable, signature: Signature, sent: Message) -> Tensors:
     if signature.inputs.keys() != set(sent):
         _check_aliases(signature, set(sent))
     feeds = {}
     for alias, tensor in signature.inputs.items():
+        if (given := alias in sent) and model.card:
+            require_few_texts(model, math.prod(tensors.shape_of(sent[alias])))
         try:
-            given = alias in sent
             feeds[tensor] = (
-                tensors.from_proto(sent[alias], max_bytes) if given else signature.defaults[alias]
+                tensors.from_proto(sent[alias], model.max_request_bytes)
+                if given
+                else signature.defaults[alias]
             )
         except ValueError as error:
             raise invalid(f"tensor parsing error: {alias}: {error}") from None

@@ -1,10 +1,11 @@
 """One loaded version of a model, and a request made ready for it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from reviewflow.features import COLUMNS_SIGNATURE, PREDICT_SIGNATURE
 from reviewflow.model_card import ModelCard
 from reviewflow.serving import tensors
 from reviewflow.serving.protos import Message
@@ -29,7 +30,11 @@ class Signature:
     outputs: dict[str, str]
     fetches: tuple[str, ...]
     """All the output tensors."""
+    tables: frozenset[str]
+    """Those that have several values for each row."""
     input_types: dict[str, int]
+    input_shapes: dict[str, list[int]]
+    """Of the inputs whose rank is declared. -1 is any size."""
     defaults: tensors.Tensors
 
     @classmethod
@@ -41,7 +46,13 @@ class Signature:
             {alias: info.name for alias, info in sorted(proto.inputs.items())},
             outputs,
             tuple(sorted(set(outputs.values()))),
+            frozenset(i.name for i in proto.outputs.values() if len(i.tensor_shape.dim) != 1),
             {alias: info.dtype for alias, info in proto.inputs.items()},
+            {
+                alias: tensors.shape_of(info)
+                for alias, info in proto.inputs.items()
+                if not info.tensor_shape.unknown_rank
+            },
             {alias: tensors.from_proto(value) for alias, value in proto.defaults.items()},
         )
 
@@ -56,9 +67,21 @@ class Servable:
     export: Path
     card: ModelCard | None
     """Present if reviewflow exported it."""
+    text_columns: list[str]
     runtime: Runtime
     signatures: dict[str, Signature]
     settings: ServerSettings
+
+    @property
+    def max_request_bytes(self) -> int:
+        return self.settings.request_limit(ours=self.card is not None)[0]
+
+    def signature_for(self, name: str, inputs: Collection[str]) -> str:
+        """Unless one is named, the default; or `columns`, for a request that names just those."""
+        joined = self.signatures.get(COLUMNS_SIGNATURE) if self.card and not name else None
+        if joined and len(inputs) == len(joined.inputs) and joined.inputs.keys() == set(inputs):
+            return COLUMNS_SIGNATURE
+        return name or PREDICT_SIGNATURE
 
     def describe(self, spec: Message, signature: str = "") -> None:
         """Fill a response's `ModelSpec`."""
@@ -75,3 +98,20 @@ class Inference(Generic[Response]):
     feeds: tensors.Tensors
     fetches: tuple[str, ...]
     finish: Callable[[tensors.Tensors], Response]
+
+    @property
+    def size(self) -> int:
+        return sum(array.size for array in self.feeds.values())
+
+    def misfit(self) -> str | None:
+        """Names an input whose shape is not the one that its signature declares."""
+        signature = self.signatures[0]
+        for alias, wanted in signature.input_shapes.items():
+            sent = self.feeds[signature.inputs[alias]].shape
+            fits = all(size in (-1, given) for size, given in zip(wanted, sent, strict=False))
+            if len(sent) != len(wanted) or not fits:
+                return (
+                    f"Input {alias} has the shape {list(sent)}, and signature {signature.name} "
+                    f"wants {wanted}, where -1 is any size."
+                )
+        return None

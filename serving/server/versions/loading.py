@@ -9,11 +9,12 @@ from grpc import StatusCode
 from reviewflow.errors import ReviewflowError
 from reviewflow.memory import return_free_memory
 from reviewflow.model_card import ModelCard
+from reviewflow.serving.columns import trained_columns
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.runtime.interface import Runtime
 from reviewflow.serving.runtime.session import Session, SessionOptions
+from reviewflow.serving.server.batching.lanes import Lanes
 from reviewflow.serving.server.batching.policy import BatchPolicies, BatchPolicy
-from reviewflow.serving.server.batching.scheduler import Scheduler
 from reviewflow.serving.server.inference.examples import (
     prepare_classify,
     prepare_multi_inference,
@@ -36,11 +37,11 @@ _PREPARERS = {
 @dataclass(frozen=True)
 class Loaded:
     model: Servable
-    scheduler: Scheduler
+    lanes: Lanes
 
     async def unload(self) -> None:
         """Waits for the requests that hold this version."""
-        await self.scheduler.close()
+        await self.lanes.close()
         await asyncio.to_thread(_free, self.model.runtime)
 
 
@@ -59,7 +60,7 @@ class Loader:
             raise invalid(str(error)) from None
         except Exception as error:
             raise ServingError(StatusCode.UNKNOWN, f"{type(error).__name__}: {error}") from None
-        return Loaded(model, Scheduler(model.runtime, policy, self.settings))
+        return Loaded(model, Lanes(model.runtime, policy, self.settings))
 
     def _load(self, name: str, version: int, export: Path) -> tuple[Servable, BatchPolicy | None]:
         card = ModelCard.read(export)
@@ -67,7 +68,10 @@ class Loader:
         runtime = self._runtime(export, ours=card is not None)
         try:
             signatures = {key: Signature.of(key, s) for key, s in runtime.signatures.items()}
-            model = Servable(name, version, export, card, runtime, signatures, self.settings)
+            columns = trained_columns(export, card) if card else []
+            model = Servable(
+                name, version, export, card, columns, runtime, signatures, self.settings
+            )
             if self.settings.enable_model_warmup:
                 _warm_up(model)
         except BaseException:
@@ -97,6 +101,8 @@ class Loader:
 def _warm_up(model: Servable) -> None:
     for log in read_warmup(model.export):
         kind = log.WhichOneof("log_type")
+        if kind is None:
+            continue
         if kind not in _PREPARERS:
             raise ServingError(StatusCode.UNIMPLEMENTED, f"Unsupported log_type for warmup: {kind}")
         for _ in range(model.settings.num_request_iterations_for_warmup or 1):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from grpc import StatusCode
 
 from reviewflow.serving import protos
+from reviewflow.serving.columns import METADATA_FIELD
 from reviewflow.serving.errors import ServingError, failed_precondition, invalid, not_found
 from reviewflow.serving.protos import Message
 from reviewflow.serving.server.versions.loading import Loaded, Loader
@@ -76,6 +77,14 @@ class Manager:
             raise not_found(f"Servable not found for request: Specific({name}, {version})")
         return loaded[version]
 
+    def is_foreign(self, name: str) -> bool:
+        """Whether the model is loaded, and some version of it is not one of our exports."""
+        loaded = self.models[name].loaded.values() if name in self.models else ()
+        return any(version.model.card is None for version in loaded)
+
+    def is_ready(self) -> bool:
+        return any(versions.loaded for versions in self.models.values())
+
     def status(self, spec: Message) -> Message:
         """A `GetModelStatusResponse`. As upstream does, it ignores a label."""
         states = self.models[spec.name].states if spec.name in self.models else {}
@@ -95,13 +104,19 @@ class Manager:
             )
         return response
 
-    def metadata(self, spec: Message) -> Message:
-        """A `GetModelMetadataResponse` with all the signatures."""
+    def metadata(self, spec: Message, fields: Sequence[str] = ("signature_def",)) -> Message:
+        """A `GetModelMetadataResponse`."""
+        if unknown := [field for field in fields if field not in ("signature_def", METADATA_FIELD)]:
+            raise invalid(f"Metadata field {unknown[0]} is not supported")
         model = self.find(spec).model
         response = protos.GetModelMetadataResponse()
         model.describe(response.model_spec)
-        signatures = protos.SignatureDefMap(signature_def=model.runtime.signatures)
-        response.metadata["signature_def"].Pack(signatures)
+        if "signature_def" in fields:
+            signatures = protos.SignatureDefMap(signature_def=model.runtime.signatures)
+            response.metadata["signature_def"].Pack(signatures)
+        if METADATA_FIELD in fields:
+            columns = protos.BytesList(value=[name.encode() for name in model.text_columns])
+            response.metadata[METADATA_FIELD].Pack(columns)
         return response
 
     async def close(self) -> None:

@@ -24,12 +24,14 @@ class ModelSource:
 
 
 def flag_source(settings: ServerSettings) -> ModelSource:
-    """`--model_config_file`, or else `--model_base_path`."""
+    """`--model_config_file`, or else `--model_base_path`. An empty file changes nothing."""
     if file := settings.model_config_file:
-        return ModelSource(
-            lambda: model_configs(read_config(file, protos.ModelServerConfig)),
-            settings.model_config_file_poll_wait_seconds,
-        )
+
+        def read() -> list[ModelConfig] | None:
+            config = read_config(file, protos.ModelServerConfig)
+            return model_configs(config) if config.WhichOneof("config") else None
+
+        return ModelSource(read, settings.model_config_file_poll_wait_seconds)
     base_path = local_path(settings.model_base_path or "").absolute()
     return ModelSource(lambda: [ModelConfig(settings.model_name or "default", base_path)])
 

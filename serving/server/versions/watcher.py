@@ -168,7 +168,7 @@ class VersionWatcher:
     ) -> None:
         settings = self._loader.settings
         final = attempts > settings.max_num_load_retries
-        wait = math.inf if final else settings.load_retry_interval_micros / 1e6
+        wait = math.inf if final else max(settings.load_retry_interval_micros, 0) / 1e6
         self._failures[version] = _Failure(error, files, attempts, time.monotonic() + wait)
         if version not in self.loaded:
             self.states[version] = VersionState("END" if final else "LOADING", error)
