@@ -22,7 +22,10 @@ Text = Annotated[
     list[str] | None,
     typer.Option("--text", metavar="COLUMN", help="The text column. Repeat it to join several."),
 ]
-Label = Annotated[str | None, typer.Option("--label", metavar="COLUMN", help="The label column.")]
+Label = Annotated[
+    list[str] | None,
+    typer.Option("--label", metavar="COLUMN", help="The label column. Repeat it for 0/1 columns."),
+]
 Eval = Annotated[
     list[str] | None,
     typer.Option("--eval", metavar="DATA", help="Labelled rows for the gate to judge on."),
@@ -60,7 +63,7 @@ def settings_from(
     *,
     preset: str | None = None,
     text: list[str] | None = None,
-    label: str | None = None,
+    label: list[str] | None = None,
     slices: list[str] | None = None,
     group: str | None = None,
 ) -> "Settings":

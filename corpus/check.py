@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, Field
 
+from reviewflow.corpus.classes import TAGS_CANNOT_TRAIN, TaggedDataError
 from reviewflow.corpus.columns.finder import NoLabelsError
 from reviewflow.corpus.discovery.sources import resolve_sources
+from reviewflow.corpus.formats.parts import Part
 from reviewflow.corpus.labels import (
     MIN_ROWS_TO_SPLIT,
     label_key,
@@ -20,7 +22,7 @@ from reviewflow.corpus.labels import (
 )
 from reviewflow.corpus.reader import Corpus, read_corpus
 from reviewflow.corpus.scripts import count_scripts
-from reviewflow.corpus.settings import DataSettings, LabelSettings
+from reviewflow.corpus.settings import DataSettings, LabelKind, LabelSettings
 from reviewflow.corpus.splits import normalized, text_keys
 from reviewflow.corpus.summary import ReadSummary, RowCounts, Skip
 from reviewflow.corpus.table import counted, listed
@@ -70,6 +72,10 @@ class CheckResult(ReadSummary):
 
     notes: list[str] = Field(exclude=True)
     """How the files were saved and read. Left out of the JSON form for that reason."""
+    kind: LabelKind | None
+    """`multiple` if texts have tags. `labels` then counts the rows that have each."""
+    rows_by_tag_count: dict[int, int] | None
+    """With tags, how many rows have none, one, two and so on."""
     majority_share: float | None
     """The largest class's share, which is the accuracy of always giving that answer."""
     empty_texts: int
@@ -93,6 +99,8 @@ class _Measures:
     classes: np.ndarray
     lengths: np.ndarray
     scripts: Counter[str]
+    tag_counts: Counter[int]
+    """Empty unless the texts have tags."""
 
 
 def check(
@@ -108,25 +116,30 @@ def check(
     Data that can be read but cannot train a model gives `trainable=False`, and says why in
     `problems`.
     """
-    sources = resolve_sources(sources, downloads)
+    paths = resolve_sources(sources, downloads)
     data, labels = data or DataSettings(), labels or LabelSettings()
     try:
-        found = _measure(read_corpus(sources, data, labels))
+        found = _measure_labelled(paths, data, labels, "train")
     except NoLabelsError as no_labels:
-        if any(Path(source).is_fifo() for source in sources):
-            raise  # a pipe cannot be read again
-        found = _measure(read_corpus(sources, data, labels, labelled=False))
+        if _has_pipe(paths):
+            raise
+        found = _measure(read_corpus(paths, data, labels, labelled=False))
         found.summary.notes.append(str(no_labels))
     summary, judged = found.summary, None
     if eval_data:
-        held_out = _measure(read_corpus(eval_data, data, labels, part="test", downloads=downloads))
+        held_out = _measure_labelled(resolve_sources(eval_data, downloads), data, labels, "test")
         summary.notes += held_out.summary.notes
         judged = _compare(found, held_out)
-    obstacle = _obstacle(summary)
+    kind: LabelKind = "multiple" if found.tag_counts else "single"
+    tagged = found.tag_counts or (eval_data and held_out.tag_counts)
+    obstacle = f"The texts have tags. {TAGS_CANNOT_TRAIN}" if tagged else _obstacle(summary)
+    largest = 0 if found.tag_counts else max(summary.labels.values(), default=0)
     shortest, median, p95, longest = np.percentile(found.lengths, [0, 50, 95, 100], method="lower")
     result = CheckResult(
         **dict(summary),
-        majority_share=max(summary.labels.values()) / summary.rows.kept if summary.labels else None,
+        kind=kind if summary.label_column else None,
+        rows_by_tag_count=dict(sorted(found.tag_counts.items())) or None,
+        majority_share=largest / summary.rows.kept or None,
         empty_texts=int((found.lengths == 0).sum()),
         lengths=Lengths(min=shortest, median=median, p95=p95, max=longest),
         scripts=dict(sorted(found.scripts.items(), key=lambda item: (-item[1], item[0]))),
@@ -140,19 +153,41 @@ def check(
     return result
 
 
+def _has_pipe(paths: Sequence[Path]) -> bool:
+    """A pipe cannot be read again."""
+    return any(path.is_fifo() for path in paths)
+
+
+def _measure_labelled(
+    paths: Sequence[Path], data: DataSettings, labels: LabelSettings, part: Part
+) -> _Measures:
+    """Only the whole data shows that it has tags, so it is then read again for them."""
+    try:
+        return _measure(read_corpus(paths, data, labels, part=part, takes_tags=True))
+    except TaggedDataError as error:
+        if _has_pipe(paths):
+            raise
+        return _measure_labelled(paths, data, error.labels, part)
+
+
 def _measure(corpus: Corpus) -> _Measures:
     keys, hashes, classes, lengths = [], [], [], []
-    scripts = Counter[str]()
+    scripts, tag_counts = Counter[str](), Counter[int]()
     for batch in corpus.batches():
         texts = [_as_seen(text) for text in batch[TEXT].to_pylist()]
         labels = batch[LABEL].to_pylist() if LABEL in batch.schema.names else [""] * len(texts)
+        if isinstance(labels[0], list):
+            tag_counts.update(map(len, labels))
+            labels = list(map(frozenset, labels))
         keys.append(text_keys(batch[TEXT]))
         hashes.append(np.fromiter(map(hash, texts), np.int64))
         classes.append(np.fromiter(map(hash, labels), np.int64))
         lengths.append(np.fromiter(map(len, texts), np.int64))
         scripts += count_scripts([text for text in texts if text])
-    columns = [np.concatenate(column) for column in (keys, hashes, classes, lengths)]
-    return _Measures(corpus.summary, columns[0], columns[1], columns[2], columns[3], scripts)
+    join = np.concatenate
+    return _Measures(
+        corpus.summary, join(keys), join(hashes), join(classes), join(lengths), scripts, tag_counts
+    )
 
 
 def _as_seen(text: str) -> str:

@@ -69,7 +69,7 @@ def _rows(table: Table, data: DataSettings) -> Iterator[TextRow]:
             raise DataError(refusal(table, number, cells))
         if isinstance(text := text_of(table, number, cells, columns), Unreadable):
             raise DataError(refusal(table, number, text))
-        yield text, "", cells
+        yield TextRow(text, "", cells)
 
 
 def _survey(source: str, tables: Tables, data: DataSettings) -> tuple[pa.Schema, int]:

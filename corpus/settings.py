@@ -1,7 +1,7 @@
 """How users' files are read."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -11,8 +11,8 @@ from reviewflow.section import Section
 class DataSettings(Section):
     text: list[str] = Field(default_factory=list)
     """The text column, or several to join. Found by itself where that is unambiguous."""
-    label: str | None = None
-    """The label column. Found by itself where that is unambiguous."""
+    label: str | list[str] | None = None
+    """The label column, or a 0/1 column for each class. Found by itself if that is unambiguous."""
     header: bool | None = None
     """Whether a table has a row of column names. Unset, this is worked out."""
     separator: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
@@ -33,6 +33,15 @@ class DataSettings(Section):
     def _one_or_several(cls, value: Any) -> Any:
         return [value] if isinstance(value, str | int) else value
 
+    @field_validator("label")
+    @classmethod
+    def _one_alone(cls, value: str | list[str] | None) -> str | list[str] | None:
+        return next(iter(value), None) if isinstance(value, list) and len(value) < 2 else value
+
+    @property
+    def label_columns(self) -> list[str]:
+        return [self.label] if self.label and isinstance(self.label, str) else [*(self.label or ())]
+
     @field_validator("separator", mode="before")
     @classmethod
     def _typed_tab(cls, value: Any) -> Any:
@@ -48,7 +57,14 @@ class DataSettings(Section):
         return value
 
 
+LabelKind = Literal["single", "multiple"]
+
+
 class LabelSettings(Section):
+    kind: LabelKind | None = None
+    """One class a text, or any number of tags, which only `check` takes. Unset, it is found."""
+    separator: str | None = Field(default=None, min_length=1)
+    """What stands between the tags in one cell. Unset, a bar, comma, semicolon or # is found."""
     positive: str | None = None
     """With two classes, the one whose probability `regress` gives. By default the second."""
     map: dict[str, str] = Field(default_factory=dict)

@@ -59,6 +59,8 @@ class Table:
     """The columns that come from the folders' names, and so have one value in this file."""
     annotated: Sequence[str] = ()
     """The columns that a labelling tool says are labels."""
+    partly_labelled: bool = False
+    """From a labelling tool, so it is no fault that rows are still without a label."""
     keyed: bool = False
     """Each row names its own cells."""
 

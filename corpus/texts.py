@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -15,8 +16,12 @@ from reviewflow.features import TEXT_SEPARATOR
 _BATCH_ROWS = 4_096
 _BATCH_CHARACTERS = 4_000_000
 
-TextRow = tuple[str, str, Cells]
-"""A text, its label, and the cells that they came from."""
+
+class TextRow(NamedTuple):
+    text: str
+    label: str | list[str]
+    cells: Cells
+
 
 UNDECODABLE = Unreadable(
     "bytes that are not valid text", "Save the file as UTF-8, or set data.encoding."
@@ -41,7 +46,7 @@ def batched(rows: Iterable[TextRow]) -> Iterator[list[TextRow]]:
     batch, size = [], 0
     for row in rows:
         batch.append(row)
-        size += len(row[0])
+        size += len(row.text)
         if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0
@@ -63,6 +68,8 @@ def text_of(table: Table, number: int, cells: Cells, columns: Sequence[str]) -> 
     pieces = [cells.get(name) for name in columns]
     if SheetError in map(type, pieces):
         return SHEET_ERROR
+    if Unreadable in map(type, pieces):
+        return next(piece for piece in pieces if isinstance(piece, Unreadable))
     text = TEXT_SEPARATOR.join(map(as_text, pieces))
     if len(text) > MAX_TEXT_CHARACTERS:
         file, row = table.place(number)

@@ -45,12 +45,18 @@ def _row_facts(title: str, rows: "RowCounts", skips: "list[Skip]") -> list[tuple
     ]
 
 
+def _tag_facts(rows: dict[int, int] | None) -> list[tuple[str, str]]:
+    counts = ", ".join(f"{tags} in {count:,}" for tags, count in (rows or {}).items())
+    return [("Tags a text", f"{counts} rows")] if rows else []
+
+
 def _show_facts(result: "CheckResult") -> None:
     lengths, copies, conflicts = result.lengths, result.duplicates, result.conflicts
     facts = [
         *_row_facts("Rows", result.rows, result.skips),
         ("Text column", result.text_column),
         ("Label column", result.label_column or "none"),
+        *_tag_facts(result.rows_by_tag_count),
         (
             "Characters",
             f"{lengths.min:,} to {lengths.max:,}, median {lengths.median:,}, "
@@ -77,7 +83,7 @@ def _show_classes(result: "CheckResult") -> None:
     classes = sorted(result.labels.items(), key=lambda item: -item[1])
     show("")
     show_table(
-        ["Class", "Rows", "Share"],
+        ["Tag" if result.kind == "multiple" else "Class", "Rows", "Share"],
         [[name, f"{n:,}", f"{n / result.rows.kept:.1%}"] for name, n in classes[:_MOST_CLASSES]],
     )
     if more := classes[_MOST_CLASSES:]:

@@ -1,16 +1,23 @@
 """Which columns hold the text and the label."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cache
 
 from reviewflow.corpus.columns import names
+from reviewflow.corpus.columns.label_cells import LabelColumns
+from reviewflow.corpus.columns.label_choice import LabelChoice
 from reviewflow.corpus.columns.profile import Profile
 from reviewflow.corpus.table import Table, as_text, listed
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
 
-_MOST_STARS = 21  # 0 to 10, in halves
+_SURE_LABELS = names.LABEL | names.CLASS | names.TASK
+
+
+class NoColumnError(DataError):
+    """A table lacks a column that was asked for."""
 
 
 class NoLabelsError(DataError):
@@ -27,19 +34,27 @@ class ColumnFinder:
 
     def named(self, wanted: str) -> str:
         """The column with that name, whatever its case, or else at that position from 1."""
+        if (name := self._matching(wanted)) is not None:
+            return name
+        if later := self._table.look_further(lambda name: names.plain(name) == names.plain(wanted)):
+            return later[0]
+        raise NoColumnError(
+            f"{self._table.file} has no column {wanted!r}. Name one that it has.",
+            *self._described(self._table.names),
+        )
+
+    def _matching(self, wanted: str) -> str | None:
         columns = self._table.names
         if wanted in columns:
             return wanted
-        for fold in (lambda name: name.strip().casefold(), names.plain):
+        for fold in (
+            lambda name: name.strip().casefold(),
+            names.plain,
+            lambda name: names.plain(name.removeprefix("data.")),
+        ):
             if len(alike := [name for name in columns if fold(name) == fold(wanted)]) == 1:
                 return alike[0]
-        positions = {str(position): name for position, name in enumerate(columns, 1)}
-        if wanted in positions:
-            return positions[wanted]
-        raise DataError(
-            f"{self._table.file} has no column {wanted!r}. Name one that it has.",
-            *self._described(columns),
-        )
+        return {str(position): name for position, name in enumerate(columns, 1)}.get(wanted)
 
     def text(self, wanted: Sequence[str]) -> list[str]:
         if self._table.fixed:
@@ -58,31 +73,57 @@ class ColumnFinder:
             )
         return found
 
-    def label(self, wanted: str | None, texts: Sequence[str]) -> str:
-        if self._table.fixed and LABEL in self._table.names:
-            return wanted if wanted and wanted in self._table.names else LABEL
-        if wanted and not self._table.fixed:
-            label = self.named(wanted)
-            if label in texts:
-                raise DataError(
-                    f"{self._table.file}: {label!r} cannot be both the text and the label. "
-                    "Name another column with --text or --label."
-                )
-            return label
-        found = self._label_candidates([name for name in self._table.names if name not in texts])
+    def label(self, wanted: Sequence[str], texts: Sequence[str]) -> LabelColumns:
+        table = self._table
+        if table.fixed and LABEL in table.names:
+            return LabelColumns([name for name in wanted if name in table.names] or [LABEL])
+        asked = [] if table.fixed else [name for one in wanted for name in self._meant_by(one)]
+        if both := [name for name in asked if name in texts]:
+            raise DataError(
+                f"{table.file}: {both[0]!r} cannot be both the text and the label. "
+                "Name another column with --text or --label."
+            )
+        sheets = self._called(names.CORRECTIONS)
+        if asked and asked != sheets:
+            return self._together(list(dict.fromkeys(asked)))
+        corrections = next((n for n in sheets if asked or self._profile(n).values), None)
+        others = [name for name in table.names if name not in (*texts, *sheets)]
+        found = LabelChoice(table, others, self._profile).candidates()
+        if corrections:
+            base = self._together(found[0] if len(found) == 1 else [])
+            return replace(base, corrections=corrections)
         if not found:
+            later = table.look_further(lambda n: n not in others and names.plain(n) in _SURE_LABELS)
+            found = [[name] for name in later]
+        if not found:
+            answers = any(names.has(name, names.ANSWER_WORDS) for name in others)
             raise NoLabelsError(
-                f"{self._table.file} has no column that looks like labels. Name one with --label, "
-                "or give the file as --unlabelled.",
-                *self._described(self._table.names),
+                f"{table.file} has no column that looks like labels"
+                + ", only a model's answers" * answers
+                + ". Name one with --label, or give the file as --unlabelled.",
+                *self._described(table.names),
             )
         if len(found) > 1:
-            raise self._ask("label", found)
-        return found[0]
+            raise self._ask("label", [name for columns in found for name in columns])
+        return self._together(found[0])
 
-    def _called(self, known: Iterable[str], among: Sequence[str] | None = None) -> list[str]:
-        among = self._table.names if among is None else among
-        return [name for name in among if names.plain(name) in known]
+    def _meant_by(self, wanted: str) -> list[str]:
+        """Also `cats` for `cats.POS` and `cats.NEG`, and `a + b` as a summary reports them."""
+        if self._matching(wanted) is None:
+            group = f"{wanted}.".casefold()
+            if members := [n for n in self._table.names if n.casefold().startswith(group)]:
+                return members
+            if all(self._matching(name) for name in wanted.split(" + ")):
+                return [self.named(name) for name in wanted.split(" + ")]
+        return [self.named(wanted)]
+
+    def _together(self, columns: list[str]) -> LabelColumns:
+        group = "".join(columns[0].rpartition(".")[:2]) if len(columns) > 1 else ""
+        whole = [name for name in self._table.names if name.startswith(group)] == columns
+        return LabelColumns(columns, group if whole else "")
+
+    def _called(self, known: Collection[str]) -> list[str]:
+        return names.called(known, self._table.names)
 
     def _text_candidates(self) -> list[str]:
         columns, profile = self._table.names, self._profile
@@ -91,7 +132,8 @@ class ColumnFinder:
         if len(columns) == 1:
             return columns
         labels = self._called(names.LABEL | names.CLASS)
-        free = [n for n in columns if n not in labels and not _has(n, names.METADATA_WORDS)]
+        labels += [name for name in columns if names.ends_as_label(name) and profile(name).repeats]
+        free = [n for n in columns if n not in labels and not names.has(n, names.METADATA_WORDS)]
         prose = [name for name in free if profile(name).prose]
         prose = [name for name in prose if not profile(name).classes] or prose
         named = [
@@ -108,31 +150,6 @@ class ColumnFinder:
         wordy = [n for n in filled if not (profile(n).numbers or profile(n).dates)]
         varied = [name for name in wordy if not profile(name).classes]
         return prose or varied or [name for name in wordy if profile(name).mean_words >= 2]
-
-    def _label_candidates(self, columns: Sequence[str]) -> list[str]:
-        profile = self._profile
-        if exact := self._called(names.LABEL, columns):
-            return exact
-        columns = [name for name in columns if not profile(name).unique]
-        if general := self._called(names.CLASS, columns):
-            return general
-        filled = [name for name in columns if profile(name).mostly_filled]
-        tasks = self._called(names.TASK, columns) or [
-            name
-            for name in filled
-            if _has(name, names.LABEL_WORDS)
-            and not _has(name, names.METADATA_WORDS - {"id", "index"})
-            and profile(name).classes
-        ]
-        ratings = [
-            name
-            for name in self._called(names.RATING, filled)
-            if len(profile(name).counts) <= _MOST_STARS
-        ]
-        if any(_has(name, names.SENTIMENT | {LABEL}) for name in tasks):
-            return tasks  # made from the rating, as a rule
-        unnamed = [n for n in filled if profile(n).classes and not _has(n, names.METADATA_WORDS)]
-        return tasks + ratings or unnamed
 
     def _ask(self, role: str, candidates: Sequence[str]) -> DataError:
         file = self._table.file
@@ -157,10 +174,6 @@ class ColumnFinder:
             values = dict.fromkeys(as_text(row.get(name)) for row in self._sample[:50])
             lines.append(f"{listed([name])}: {listed([v for v in values if v][:2]) or 'empty'}")
         return lines + [f"and {len(columns) - most:,} more"] * (len(columns) > most)
-
-
-def _has(name: str, words: frozenset[str]) -> bool:
-    return not words.isdisjoint(names.words(name))
 
 
 def _flags(role: str, columns: Sequence[str]) -> str:

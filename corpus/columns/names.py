@@ -1,6 +1,7 @@
 """What the name of a column says about it."""
 
 import re
+from collections.abc import Collection, Iterable, Set
 
 
 def _names(words: str) -> frozenset[str]:
@@ -21,6 +22,8 @@ LABEL = _names("label labels goldlabel etiqueta étiquette метка 标签 ラ
 CLASS = _names("class classindex classlabel classname target y klasse clase classe класс")
 SENTIMENT = _names("sentiment polarity")
 TASK = SENTIMENT | _names("category intent topic emotion spam isspam tag genre type")
+TAGS = _names("tags categories classes topics intents emotions genres")
+TAG_GROUPS = ("cats.", "label.", "labels.", "tags.")
 RATING = _names("rating ratings stars star starrating score overall reviewsrating")
 
 LABEL_WORDS = _names("label class target sentiment polarity category intent topic emotion")
@@ -29,7 +32,10 @@ ID_WORDS = _names("id ids idx index key uuid guid no nr unnamed row")
 METADATA_WORDS = ID_WORDS | _names("""
     date time timestamp created year month day user username author reviewer source lang language
     split fold url link file filename country location length count confidence
+    annotator approver agreement updated
 """)
+ANSWER_WORDS = _names("predicted prediction predictions pred preds suggested probability proba")
+CORRECTIONS = _names("correctedlabel")
 
 _KNOWN = TEXT | TITLE | LABEL | CLASS | TASK | RATING | {"id"}
 
@@ -42,6 +48,19 @@ def words(name: str) -> list[str]:
 
 def plain(name: str) -> str:
     return "".join(words(name))
+
+
+def called(known: Collection[str], columns: Iterable[str]) -> list[str]:
+    """Label Studio keeps a task's own columns under `data`."""
+    return [name for name in columns if plain(name.removeprefix("data.")) in known]
+
+
+def has(name: str, wanted: Set[str]) -> bool:
+    return not wanted.isdisjoint(words(name))
+
+
+def ends_as_label(name: str) -> bool:
+    return not LABEL_WORDS.isdisjoint(words(name)[-1:])
 
 
 def is_known(name: str) -> bool:

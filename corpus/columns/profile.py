@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from reviewflow.corpus.table import as_text
+from reviewflow.corpus.table import Unreadable, as_text
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?")
 _DATE = re.compile(
@@ -15,6 +15,12 @@ _DATE = re.compile(
     r"|.{0,20}\d:\d\d:\d\d.{0,12}"
 )
 _LONGEST_CLASS_NAME = 60
+
+FLAGS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "0.0", "false", "no", "n", ""), False),
+}
+"""How a column for one tag says whether a row has it."""
 
 
 def is_number(value: str) -> bool:
@@ -30,7 +36,8 @@ def word_count(value: str) -> float:
 
 class Profile:
     def __init__(self, cells: Iterable[Any]) -> None:
-        texts = [as_text(cell).strip() for cell in cells]
+        texts = [as_text(cell).strip() for cell in cells if not isinstance(cell, Unreadable)]
+        self.rows = len(texts)
         self.values = [text for text in texts if text]
         self.counts = Counter(self.values)
         self.mostly_filled = bool(self.values) and 2 * len(self.values) >= len(texts)
@@ -51,13 +58,24 @@ class Profile:
         return sum(map(word_count, self.values)) / max(len(self.values), 1)
 
     @cached_property
+    def flags(self) -> bool:
+        return all(value.casefold() in FLAGS for value in self.counts)
+
+    @property
+    def ones(self) -> int:
+        return sum(count for value, count in self.counts.items() if FLAGS.get(value.casefold()))
+
+    @property
+    def repeats(self) -> bool:
+        return len(self.counts) <= max(0.6 * len(self.values), 2) and not self.dates
+
+    @cached_property
     def classes(self) -> bool:
         """Short values that repeat."""
         return (
-            len(self.counts) <= max(0.6 * len(self.values), 2)
+            self.repeats
             and self.mean_words < 4
             and self._mostly(len(value) <= _LONGEST_CLASS_NAME for value in self.values)
-            and not self.dates
         )
 
     @cached_property

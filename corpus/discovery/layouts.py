@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
+from reviewflow.corpus.discovery.pairs import pairs_among
 from reviewflow.corpus.formats.detect import TABLE_SUFFIXES, prose_lines
 from reviewflow.corpus.formats.parts import has_parts
 from reviewflow.corpus.formats.streams import File
@@ -21,6 +22,8 @@ class Layout(Enum):
     """A folder per class, a text per file."""
     CLASS_FILES = auto()
     """A file per class, a text per line."""
+    PAIRS = auto()
+    """A file of texts beside a file of their labels."""
     DOCUMENTS = auto()
     """A text per file, and no classes."""
     SEPARATE = auto()
@@ -60,6 +63,8 @@ def layout_of(files: Sequence[File], *, archived: bool = False) -> Layout:
     """
     groups = children(files)
     folders = {name: group for name, group in groups.items() if len(group[0].parts) > 1}
+    if pairs_among(files):
+        return Layout.PAIRS
     # Classes can be called `training` and `test` too, but then there are others beside them.
     if len(folders) > 3 and _are_class_folders(folders):
         return Layout.CLASS_FOLDERS
@@ -91,6 +96,8 @@ def _named_as_classes(files: Sequence[File]) -> bool:
 def _are_class_folders(folders: dict[str, list[File]]) -> bool:
     direct = [[file for file in group if len(file.parts) == 2] for group in folders.values()]
     if sum(map(bool, direct)) < 2 or any(_DATED.search(name) for name in folders):
+        return False
+    if pairs_among(unwrapped(direct[0])):
         return False
     if not _prose([file for group in direct for file in group]):
         return False

@@ -105,7 +105,7 @@ def is_one_dataset(folder: Path) -> bool:
     return layout_of(files) is not Layout.SEPARATE or is_partitioned_by_content(files)
 
 
-def as_classes(paths: Sequence[Path]) -> list[File] | None:
+def files_together(paths: Sequence[Path]) -> list[File] | None:
     """The files of several paths that only make sense together, as `pos.txt neg.txt` do."""
     if len(paths) < 2 or not all(path.is_file() or path.is_dir() for path in paths):
         return None
@@ -116,5 +116,6 @@ def as_classes(paths: Sequence[Path]) -> list[File] | None:
         for path, absolute in zip(paths, whole, strict=True)
         for file in files_under(path, absolute.parts[depth:])
     ]
-    together = (Layout.CLASS_FILES, Layout.CLASS_FOLDERS, Layout.DOCUMENTS)
-    return sorted(files, key=lambda file: file.parts) if layout_of(files) in together else None
+    if layout_of(files) in (Layout.SEPARATE, Layout.PARTS):
+        return None
+    return sorted(files, key=lambda file: file.parts)

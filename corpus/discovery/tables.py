@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
+from typing import IO
 
 from reviewflow.corpus.columns.finder import NoLabelsError
 from reviewflow.corpus.discovery.archives import archive_files
 from reviewflow.corpus.discovery.layouts import Layout, children, class_names, layout_of, unwrapped
+from reviewflow.corpus.discovery.pairs import lists_labels, paired, pairs_among
 from reviewflow.corpus.discovery.partitions import with_partitions
-from reviewflow.corpus.discovery.sources import as_classes, files_under, is_data
+from reviewflow.corpus.discovery.sources import files_together, files_under, is_data
 from reviewflow.corpus.formats.decoding import lines_of, open_text
-from reviewflow.corpus.formats.detect import TABLE_SUFFIXES, Wanted, open_table
+from reviewflow.corpus.formats.detect import TABLE_SUFFIXES, Wanted, open_table, prose_lines
 from reviewflow.corpus.formats.lines import read_plain_lines
 from reviewflow.corpus.formats.parts import choose_part, has_parts
 from reviewflow.corpus.formats.streams import (
@@ -47,7 +50,7 @@ class Tables:
         self.notes += [f"{where}: {note}." for note in notes]
 
     def _all(self) -> Iterator[Table]:
-        if files := as_classes(self._paths):
+        if files := files_together(self._paths):
             yield from self._in_tree(listed([str(path) for path in self._paths], 2), files)
             return
         for path in self._paths:
@@ -76,7 +79,10 @@ class Tables:
         labelled = self._wanted.labelled
         if layout is Layout.CLASS_FOLDERS:
             yield self._documents(name, self._class_documents(name, files), classes=True)
+        elif layout is Layout.PAIRS:
+            yield from self._pairs(name, files)
         elif layout is Layout.CLASS_FILES and labelled:
+            _require_texts_in_each(files)
             self._note(name, ["each file is a class, and each line a text"])
             yield from self._lines(files, class_names(files))
         elif layout in (Layout.CLASS_FILES, Layout.DOCUMENTS):
@@ -93,6 +99,30 @@ class Tables:
                 else:
                     for file in groups[child]:
                         yield from self._in_file(file, archived=archived)
+
+    def _pairs(self, name: str, files: list[File]) -> Iterator[Table]:
+        pairs = {texts.parts[0]: (texts, labels) for texts, labels in pairs_among(files)}
+        chosen = [pairs[n] for n in choose_part(list(pairs), self._wanted.part, []) or pairs]
+        if left := [file.parts[0] for file in files if not any(file in pair for pair in chosen)]:
+            self._note(name, [f"did not read {listed(left, 6)}"])
+        for texts, labels in chosen:
+            with self._half_of_pair(texts) as text_table, self._half_of_pair(labels) as label_table:
+                text_table.notes.append(f"each row has the label in that row of {labels.name}")
+                yield paired(text_table, label_table) if self._wanted.labelled else text_table
+
+    @contextmanager
+    def _half_of_pair(self, file: File) -> Iterator[Table]:
+        with unpacked(file) as stream:
+            if file.suffix in TABLE_SUFFIXES:
+                yield open_table(file, stream, self._wanted)
+            else:
+                yield self._plain_lines(file, stream)
+
+    def _plain_lines(self, file: File, stream: IO[bytes], label: str | None = None) -> Table:
+        notes: list[str] = []
+        text = open_text(stream, self._wanted.data.encoding, notes)
+        self._note(file.name, notes)
+        return read_plain_lines(file.name, lines_of(text, file.name), label)
 
     def _separate_children(
         self, name: str, groups: dict[str, list[File]], layout: Layout
@@ -146,10 +176,7 @@ class Tables:
     def _lines(self, files: list[File], labels: Sequence[str | None]) -> Iterator[Table]:
         for file, label in zip(files, labels, strict=True):
             with unpacked(file) as stream:
-                notes: list[str] = []
-                text = open_text(stream, self._wanted.data.encoding, notes)
-                self._note(file.name, notes)
-                yield read_plain_lines(file.name, lines_of(text, file.name), label)
+                yield self._plain_lines(file, stream, label)
 
     def _documents(self, name: str, files: list[File], *, classes: bool) -> Table:
         def rows() -> Iterator[Row]:
@@ -174,6 +201,18 @@ class Tables:
         names = ["file", TEXT, LABEL] if classes else ["file", TEXT]
         table = Table(name, names, rows(), fixed=True, documents=[file.name for file in files])
         return table
+
+
+def _require_texts_in_each(files: list[File]) -> None:
+    """Raise DataError for what may be paired files under names that do not say so."""
+    if len(files) == 2 and sum(listing := [lists_labels(file) for file in files]) == 1:
+        labels, texts = files if listing[0] else files[::-1]
+        if prose_lines(labels) == prose_lines(texts):
+            raise DataError(
+                f"{labels.name} is either the texts of one class, or the labels of the lines in "
+                f"{texts.name}. For the first, save both as one table with a label column. For "
+                "the second, call them labels.txt and text.txt."
+            )
 
 
 def _explained(file: str, rows: Iterator[Row]) -> Iterator[Row]:

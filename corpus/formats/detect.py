@@ -105,15 +105,19 @@ def _text_table(file: File, text: IO[str], wanted: Wanted) -> Table:
     return read_plain_lines(file.name, lines)
 
 
-def prose_lines(file: File) -> int | None:
-    """How many of a file's first lines hold text, or None if it is a table of any format."""
-    if file.suffix in TABLE_SUFFIXES:
-        return None
+def first_lines(file: File) -> list[str] | None:
+    """None for a binary format."""
     with unpacked(file) as stream:
         head = first_bytes(stream)
         if starts_a_record(head) or head.startswith((b"PAR1\x15", b"PK\x03\x04")):
             return None
-        lines, _ = peek(lines_of(open_text(stream, None, []), file.name))
+        return peek(lines_of(open_text(stream, None, []), file.name))[0]
+
+
+def prose_lines(file: File) -> int | None:
+    """How many of a file's first lines hold text, or None if it is a table of any format."""
+    if file.suffix in TABLE_SUFFIXES or (lines := first_lines(file)) is None:
+        return None
     is_table = (
         json_rows.START.match("".join(lines[:5]))
         or find_line_parser(lines, declared=False)

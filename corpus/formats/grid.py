@@ -56,7 +56,7 @@ def usual_width(sample: Sample) -> int:
 
 def named_header(sample: Sample, data: DataSettings) -> int | None:
     """The index of the row that holds the most well-known or asked-for column names."""
-    asked = {name.strip().casefold() for name in [*data.text, data.label or ""] if name}
+    asked = {name.strip().casefold() for name in [*data.text, *data.label_columns]}
     width = usual_width(sample)
     best, best_score = None, (0, 0)
     for index, (_, cells) in enumerate(sample[:_MOST_TITLE_ROWS]):
@@ -87,21 +87,25 @@ def _filled(cells: list[str]) -> int:
     return sum(map(bool, cells))
 
 
+def _are_pandas_numbers(cells: list[str]) -> bool:
+    counting = [str(number) for number in range(len(cells))]
+    return len(cells) > 1 and cells in (counting, ["", *counting[:-1]])
+
+
 def _first_full_row(sample: Sample) -> int:
     width = usual_width(sample)
     filled = mode(_filled(cells) for _, cells in sample)
     least = max(filled - 1, min(filled, 2))
     for index, (_, cells) in enumerate(sample[:_MOST_TITLE_ROWS]):
-        if abs(len(cells) - width) <= 1 and _filled(cells) >= least:
+        if abs(len(cells) - width) <= 1 and (_filled(cells) >= least or _are_pandas_numbers(cells)):
             return index
     return 0
 
 
 def _is_header(cells: list[str], below: Sample) -> bool | None:
     """Whether a row is unlike those below it, or None if that cannot be told."""
-    counting = [str(number) for number in range(len(cells))]
-    if len(cells) > 1 and cells in (counting, ["", *counting[:-1]]):
-        return True  # as pandas names columns
+    if _are_pandas_numbers(cells):
+        return True
     width = usual_width(below)
     strong, weak = set(), set()
     for cell, column in zip(cells[:width], profiles_of(below, max(width, 1)), strict=False):

@@ -137,7 +137,7 @@ def _merit(open_sheet: Callable[[str], Table], sheet: str, data: DataSettings) -
             finder = ColumnFinder(table)
             texts = finder.text(data.text)
             merit += 1
-            finder.label(data.label, texts)
+            finder.label(data.label_columns, texts)
             merit += 1
     except DataError:
         pass  # the sheet that is chosen reports its own faults

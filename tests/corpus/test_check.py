@@ -38,6 +38,8 @@ def test_every_figure(tmp_path, capsys):
         "text_column": "text",
         "label_column": "label",
         "labels": {"neg": 3, "pos": 4},
+        "kind": "single",
+        "rows_by_tag_count": None,
         "majority_share": 4 / 7,
         "empty_texts": 1,
         "lengths": {"min": 0, "median": 5, "p95": 9, "max": 10},

@@ -21,6 +21,8 @@ KINDS = {
     "date": lambda n: f"Mon Apr 06 22:19:{n % 60:02} PDT 2009",
     "user": lambda n: f"user{n}",
     "bool": lambda n: n % 3 == 0,
+    "same": lambda n: "anger",
+    "long": lambda n: f"{n % 3}: this much anger can be read in it",
     "rare": lambda n: "spilt over from the text" if n == 9 else "",
 }
 
@@ -61,6 +63,12 @@ def table(kinds, count=60):
         ("count,hate_speech,class,tweet", "stars 01 01 T", "tweet", "class"),
         ("article_link,headline,is_sarcastic", "user T 01", "headline", "is_sarcastic"),
         ("text,spam", "T 01", "text", "spam"),
+        ("text,sentiment,verified,gift", "T 01 bool 01", "text", "sentiment"),
+        ("text,dimension,intensity class", "T same long", "text", "intensity class"),
+        ("text,dimension,verdict", "T same long", "text", "verdict"),
+        ("text,dimension,verdict", "T same word", "text", "verdict"),
+        ("text,type,category", "T same word", "text", "category"),
+        ("text,predicted_label,sentiment", "T word word", "text", "sentiment"),
         ("review,rating,sentiment", "T stars word", "review", "sentiment"),
         ("Bewertungstext,Urteil", "T word", "bewertungstext", "urteil"),
         (
@@ -92,6 +100,9 @@ def test_found_without_flags(tmp_path, header, kinds, text, label, separator):
         ("comment_text,toxic,threat", "T 01 0", r"(?s)--label.*'toxic'.*'threat'"),
         ("text,category,rating", "T word stars", r"(?s)'category'.*'rating'"),
         ("text,sentiment,topic", "T word word", r"(?s)'sentiment'.*'topic'"),
+        ("text,category,verified", "T same bool", r"(?s)'category'.*'verified'"),
+        ("text,predicted_label,predicted_score", "T word float", "only a model's answers"),
+        ("text,prediction,score,gift", "T word 01 bool", "only a model's answers"),
         ("id,text", "01 T", "no column that looks like labels"),
         ("user_id,text,lang", "01 T word", "no column that looks like labels"),
         (None, "id T", "no column that looks like labels"),
@@ -141,6 +152,28 @@ def test_an_unread_title_is_pointed_out(tmp_path):
 def test_nested_fields_have_dotted_names(tmp_path):
     path = put(tmp_path / "a.jsonl", '{"data": {"body": "Fine"}, "votes": {"all": [1]}}\n')
     assert read(path, text="data.body", label="votes.all")[0] == [("Fine", "1")]
+
+
+def test_a_key_that_first_appears_late(tmp_path):
+    early = as_jsonl(table("T 01", 1100))
+    path = put(tmp_path / "a.jsonl", early + '{"text": "Last", "label": 1, "Shop": "a"}\n')
+    rows, _ = read(path, columns=["shop"])
+    assert (len(rows), rows[0][2], rows[-1]) == (1101, "", ("Last", "1", "a"))
+    with pytest.raises(DataError, match="no column 'town'"):
+        read(path, columns=["town"])
+    put(path, as_jsonl(table("T", 1100), ["text"]) + '{"text": "Last", "label": 1}\n')
+    assert read(path, max_skipped_share=1)[0] == [("Last", "1")]
+
+
+def test_corrections_overrule_labels_and_never_bring_in_answers(tmp_path):
+    rows = [(text, "a", "b", "c" * (n == 1)) for n, (text,) in enumerate(table("T", 3))]
+    header = ["text", "label", "suggested_label", "corrected_label"]
+    path = put(tmp_path / "a.csv", as_csv(rows, header))
+    assert read(path)[1].labels == read(path, label="corrected_label")[1].labels == {"a": 2, "c": 1}
+    assert read(path, label="label")[1].labels == {"a": 3}
+    put(path, as_csv(rows, ["text", "predicted_label", *header[2:]]))
+    found, summary = read(path)
+    assert (found, summary.skips[0].reason) == ([(rows[1][0], "c")], "no correction")
 
 
 def test_a_wrong_name_lists_the_columns(tmp_path):

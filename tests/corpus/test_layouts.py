@@ -84,6 +84,57 @@ def test_a_file_per_class(tmp_path, names):
     assert read(tmp_path)[0] == read(*(tmp_path / name for name in names))[0] == expected
 
 
+TEXTS = "".join(f"{text}\n" for text, _ in ROWS)
+LABELS = "".join(f"{label}\n" for _, label in ROWS)
+NUMBERED = [(n, *row) for n, row in enumerate(ROWS)]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train_text.txt": TEXTS, "train_labels.txt": LABELS},
+        {"reviews.txt": TEXTS, "labels.txt": LABELS},
+        {"train.txt": TEXTS, "train.label": LABELS},
+        {"seq.in": TEXTS, "label": LABELS},
+        {
+            "X_train.csv": as_csv([row[:2] for row in NUMBERED], ("", "0")),
+            "y_train.csv": as_csv([row[::2] for row in NUMBERED], ("", "0")),
+        },
+        {
+            "texts.csv": as_csv([row[:2] for row in NUMBERED], ("id", "review")),
+            "labels.csv": as_csv([row[::2] for row in NUMBERED], ("id", "sentiment")),
+        },
+    ],
+)
+def test_paired_files(tmp_path, files):
+    assert is_one_dataset(tree(tmp_path, files))
+    assert read(tmp_path)[0] == read(*(tmp_path / name for name in files))[0] == ROWS
+    assert read(tmp_path, labelled=False)[0] == [(text,) for text, _ in ROWS]
+
+
+def test_pairs_come_in_parts(tmp_path):
+    files = {"train_text.txt": TEXTS, "train_labels.txt": LABELS, "mapping.txt": "0\tneg\n"}
+    tree(tmp_path, files | {"test_text.txt": "One\n\nThree\n", "test_labels.txt": "a\nb\na\n"})
+    assert read(tmp_path)[0] == ROWS
+    assert read(tmp_path, part="test")[0] == [("One", "a"), ("", "b"), ("Three", "a")]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        (
+            {"text.txt": TEXTS, "labels.txt": LABELS + "pos\n"},
+            "labels.txt goes on alone from row 7",
+        ),
+        ({"films.txt": TEXTS, "verdicts.txt": LABELS}, "either the texts of one class, or"),
+        ({"x.csv": "id,text\n1,a\n2,b\n", "y.csv": "id,label\n2,a\n1,b\n"}, "same order"),
+    ],
+)
+def test_files_that_may_not_pair_up_are_refused(tmp_path, files, cause):
+    with pytest.raises(DataError, match=cause):
+        read(tree(tmp_path, files))
+
+
 def test_an_archive_of_tables_has_parts(tmp_path):
     files = {"ag/classes.txt": "a\nb\n", "ag/train.csv": CSV, "ag/test.csv": as_csv(ROWS[:2])}
     path = put(tmp_path / "ag.tgz", as_tar(files))
