@@ -40,6 +40,7 @@ _QUICK = {
     "Dim": (c_int64, _P, c_int),
     "GetCode": (c_int, _P),
     "GraphOperationByName": (_P, _P, c_char_p),
+    "LoadLibrary": (_P, c_char_p, _P),
     "Message": (c_char_p, _P),
     "NewBuffer": (_BUFFER,),
     "NewGraph": (_P,),

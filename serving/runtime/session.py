@@ -3,11 +3,11 @@
 import ctypes
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from ctypes import c_char_p, c_void_p
 from dataclasses import dataclass
-from importlib import import_module
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -72,11 +72,17 @@ class Session:
             with _checked() as status:
                 tf.SetConfig(settings, config, len(config), status)
             arguments = (os.fsencode(export), tags, len(tags), self._graph, meta_graph)
-            self._session = _with_text_ops(
-                lambda status: tf.LoadSessionFromSavedModel(settings, None, *arguments, status)
-            )
+            _load_text_ops()
+            with _checked() as status:
+                self._session = tf.LoadSessionFromSavedModel(settings, None, *arguments, status)
             found = meta_graph.contents
             return protos.MetaGraphDef.FromString(ctypes.string_at(found.data, found.length))
+        except ServingError as error:
+            if "Op type not registered" not in error.message:
+                raise
+            advice = "If that op is TensorFlow Text's, install the tensorflow-text package."
+            message = f"{error.message.partition(' in binary')[0]}. {advice}"
+            raise ServingError(error.code, message) from None
         finally:
             tf.DeleteBuffer(meta_graph)
             tf.DeleteSessionOptions(settings)
@@ -148,22 +154,16 @@ def _require_variables(export: Path, meta_graph: Message) -> None:
             raise not_found(f"The model has variables, but {index} is missing.")
 
 
-def _with_text_ops(load: Callable[[int], int]) -> int:
-    """Stock servers link TensorFlow Text. Here its ops are loaded once a model needs them."""
-    try:
-        with _checked() as status:
-            return load(status)
-    except ServingError as error:
-        if "Op type not registered" not in error.message:
-            raise
-        if find_spec("tensorflow_text") is None:
-            advice = "If that op is TensorFlow Text's, install the tensorflow-text package."
-            raise ServingError(
-                error.code, f"{error.message.partition(' in binary')[0]}. {advice}"
-            ) from None
-    import_module("tensorflow_text")
-    with _checked() as status:
-        return load(status)
+@cache
+def _load_text_ops() -> None:
+    """Stock servers link TensorFlow Text. Importing it would take seconds, and this a tenth of one.
+
+    A library that does not load matters only to a model that needs it, which then names the op.
+    """
+    spec = find_spec("tensorflow_text")
+    for file in Path(spec.origin).parent.glob("python/ops/*.so") if spec and spec.origin else ():
+        with suppress(ServingError), _checked() as status:
+            library().LoadLibrary(os.fsencode(file), status)
 
 
 @contextmanager

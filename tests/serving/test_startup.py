@@ -306,7 +306,6 @@ def test_tensorflow_lite(tmp_path, exports):
             server.predict("bare", {"x": ["two"]})
 
 
-@pytest.mark.slow
 def test_tensorflow_text_ops(tmp_path):
     text = pytest.importorskip("tensorflow_text")
 
