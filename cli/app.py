@@ -12,7 +12,7 @@ from reviewflow.errors import ReviewflowError
 
 COMMANDS = {
     "Train": ("demo", "check", "run", "tune", "init", "setup"),
-    "Use": ("serve", "predict", "evaluate", "tokens"),
+    "Use": ("serve", "predict", "evaluate", "export", "tokens"),
     "Operate": ("status", "report", "schedule", "rollback", "promote", "accept", "purge"),
     "Orchestrate": ("begin", "step", "airflow", "kubeflow", "worker"),
 }
@@ -54,3 +54,6 @@ def main(arguments: list[str] | None = None) -> None:
     except ReviewflowError as error:
         say(f"Error: {error}")
         sys.exit(error.exit_status)
+    except ModuleNotFoundError as error:
+        say(f"Error: {error}. If this is the small install, get the rest with: pip install .")
+        sys.exit(1)

@@ -29,6 +29,7 @@ _HOMES = {
     "demo": "api.demo",
     "encode": "api.tokens",
     "evaluate": "api.evaluate",
+    "export": "api.export",
     "finish_run": "pipeline.orchestrators.steps",
     "kubeflow_pipeline": "pipeline.orchestrators.kubeflow.pipeline",
     "init": "api.init",
