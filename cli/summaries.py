@@ -24,6 +24,8 @@ def describe_run(result: "RunResult") -> str:
     if result.accuracy is not None and result.outcome != "unchanged":
         headline += f" Run {result.run} has {result.accuracy:.1%} accuracy on the gate's rows."
     lines = [headline, *(f"  {reason}" for reason in result.reasons)]
+    if result.serving and result.outcome != "unchanged":
+        lines.append(f"  {result.serving}")
     for aside in result.set_aside:
         lines += [f"Set aside {aside.span}: {aside.reason}", f"  {aside.advice}"]
     lines += [

@@ -29,6 +29,8 @@ class GateSettings(Section):
     """Columns on each of whose values the model is also judged."""
     max_empty_share: Share = 0.2
     """Refuse data in which more than this share of the training texts are empty."""
+    max_serving_cost: float = Field(default=3, gt=1)
+    """Hold a model that takes over this many times the live model's time or memory to serve."""
 
 
 class GateContext(Section):

@@ -17,7 +17,15 @@ _STOP_SECONDS = 10
 
 @contextmanager
 def running_server(base_path: Path, name: str, *, log: Path | None = None) -> Iterator[str]:
-    """Serve a folder of versions on a free loopback port. Yields "host:port" once AVAILABLE.
+    with server_process(base_path, name, log=log) as (address, _):
+        yield address
+
+
+@contextmanager
+def server_process(
+    base_path: Path, name: str, *, log: Path | None = None
+) -> Iterator[tuple[str, int]]:
+    """Serve a folder of versions on a free loopback port. Yields "host:port" and the process's id.
 
     Raises ReviewflowError with the cause if no version loads. The server's own messages are
     appended to `log`. It ends with this process, however this process ends.
@@ -33,7 +41,7 @@ def running_server(base_path: Path, name: str, *, log: Path | None = None) -> It
         ) as child,
     ):
         try:
-            yield _address(child, log)
+            yield _address(child, log), child.pid
         finally:
             child.terminate()
             try:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from reviewflow.features import EXPORT_FOLDER
+from reviewflow.serving.demands import Demands
 from reviewflow.storage import Location
 
 _MODEL, _EVALUATION = ("Trainer", "model"), ("Evaluator", "evaluation")
@@ -54,6 +55,11 @@ class Outputs:
     @property
     def serving_fault(self) -> str | None:
         return self.by_channel[_SERVED].texts.get("fault") or None
+
+    @property
+    def serving(self) -> Demands | None:
+        measured = self.by_channel[_SERVED].texts.get("demands")
+        return Demands.model_validate_json(measured) if measured else None
 
     @property
     def pushed_version(self) -> int:

@@ -63,4 +63,5 @@ def _settled_by(
         return None
     if last.outcome == "refused":
         return "refused", last.reasons, last
-    return None if run.push else ("held", last.reasons, last)
+    too_dear = last.serving and last.serving.too_dear
+    return None if run.push and not too_dear else ("held", last.reasons, last)

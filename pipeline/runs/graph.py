@@ -52,18 +52,26 @@ def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
     trained = nodes.add(Trainer(hyperparameters=best, **fitting))
     model = trained["model"]
 
+    live_model = nodes.imported("LiveModel", plan.live_export, Model)
     judged = nodes.add(
         Evaluator(
             examples=examples,
             model=model,
             anomalies=validated["anomalies"],
-            baseline_model=nodes.imported("LiveModel", plan.live_export, Model),
+            baseline_model=live_model,
             baseline_record=nodes.imported("LiveRecord", plan.live_evaluation, ModelEvaluation),
             gate=settings.gate,
             context=plan.gate_context,
         )
     )
-    served = nodes.add(InfraValidator(model=model, examples=examples))
+    served = nodes.add(
+        InfraValidator(
+            model=model,
+            examples=examples,
+            live_model=live_model,
+            most_cost=settings.gate.max_serving_cost,
+        )
+    )
     if plan.release:
         blessings = {"blessing": judged["blessing"], "infra_blessing": served["blessing"]}
         nodes.add(

@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from reviewflow.corpus.summary import RowCounts
+from reviewflow.serving.demands import Demands
 from reviewflow.store.records import Run, RunOutcome, SetAside
 from reviewflow.workspace import Workspace
 
@@ -28,6 +29,8 @@ class RunResult(BaseModel):
     rows: RowCounts
     seconds: dict[str, float]
     report: Path | None
+    serving: Demands | None = None
+    """What the model takes to serve, beside the live one."""
 
     @property
     def exit_status(self) -> int:
@@ -52,5 +55,6 @@ def result_of(
         waiting=[span.name for span in run.spans_that_are("waiting")],
         rows=run.rows,
         seconds=run.seconds,
+        serving=like.serving if like else None,
         report=report if report and report.is_file() else None,
     )

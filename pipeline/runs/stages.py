@@ -191,7 +191,7 @@ def finish(history: History, run: Run) -> RunResult:
         )
     verdict = Verdict.read(outputs.evaluation)
     run.accuracy = verdict.candidate.accuracy
-    run.serving_fault = outputs.serving_fault
+    run.serving_fault, run.serving = outputs.serving_fault, outputs.serving
     history.save_releases(run.name)
     if drift := outputs.drift:
         found = DriftReport.read(drift).features
@@ -203,6 +203,12 @@ def finish(history: History, run: Run) -> RunResult:
         advice = f"If the change is deliberate, put it live with: reviewflow promote {run.id}"
         way_forward = [advice] if run.live_version else []
         return _conclude(history, run, "refused", [*verdict.reasons, *way_forward])
+    if run.serving and run.serving.too_dear:
+        reason = (
+            f"It takes over {run.settings.gate.max_serving_cost:g} times the live model's time or "
+            f"memory to serve (gate.max_serving_cost). To put it live: reviewflow promote {run.id}"
+        )
+        return _conclude(history, run, "held", [*verdict.reasons, reason])
     if not run.push:
         advice = f"Put it live with: reviewflow promote {run.id}"
         return _conclude(history, run, "held", [*verdict.reasons, advice])

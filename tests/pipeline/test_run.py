@@ -13,7 +13,7 @@ from reviewflow.gate.verdict import Verdict
 from reviewflow.model_card import ModelCard
 from reviewflow.pipeline.runs import stages
 from reviewflow.pipeline.runs.request import RunRequest
-from reviewflow.serving.probe import serving_fault
+from reviewflow.serving.probe import probe
 from reviewflow.serving.process import running_server
 from reviewflow.store.history import History
 from reviewflow.workspace import Workspace, versions_in
@@ -186,10 +186,10 @@ def test_a_new_label_is_appended_and_eval_rows_judge(workspace, tmp_path):
 
 def test_an_export_that_cannot_serve_is_found_out(trained, tmp_path):
     export = shutil.copytree(trained.workspace / "serving/reviews/2", tmp_path / "export")
-    assert serving_fault(export) is None
+    assert probe(export, ["A film."]).fault is None
     for path in (export / "variables").glob("variables.data*"):
         path.write_bytes(b"")
-    assert "could not serve" in serving_fault(export)
+    assert "could not serve" in probe(export, ["A film."]).fault
 
 
 def test_evaluate_counts_every_row_and_names_unseen_labels(trained, tmp_path):
