@@ -5,15 +5,18 @@ from pathlib import Path
 
 from reviewflow.api.tables import Data, as_files, with_columns
 from reviewflow.corpus import check as files
+from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.corpus.settings import DataSettings, LabelSettings
 from reviewflow.settings.schema import Settings
+
+_AMPLE_ROWS = 300  # distinct texts outside the largest class
 
 
 def check(
     sources: Data,
     *,
     text: str | Sequence[str] | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     settings: Settings | None = None,
     eval_data: Data = (),
     data: DataSettings | None = None,
@@ -28,10 +31,25 @@ def check(
     sections = {name: given for name, given in {"data": data, "labels": labels}.items() if given}
     settings = with_columns((settings or Settings()).model_copy(update=sections), text, label)
     with as_files(sources) as training, as_files(eval_data) as judging:
-        return files.check(
-            training,
-            data=settings.data,
-            labels=settings.labels,
-            eval_data=judging,
-            downloads=downloads,
-        )
+        paths = resolve_sources(training, downloads)
+        eval_paths = resolve_sources(judging, downloads) if judging else []
+        found = files.check(paths, data=settings.data, labels=settings.labels, eval_data=eval_paths)
+        in_doubt = found.trainable and not _is_ample(found, settings)
+        if in_doubt and not files.has_pipe([*paths, *eval_paths]):
+            from reviewflow.pipeline.intake.rehearsal import obstacle_to_run  # slow to import
+
+            if obstacle := obstacle_to_run(paths, eval_paths, settings):
+                found.trainable, found.problems = False, [obstacle, *found.problems]
+    return found
+
+
+def _is_ample(found: files.CheckResult, settings: Settings) -> bool:
+    """Whether every split is sure to get rows of two classes, so that trying it can be spared."""
+    usual = Settings()
+    others = found.rows.kept - max(found.labels.values()) - found.duplicates.rows
+    return (
+        others >= _AMPLE_ROWS
+        and not (found.eval or settings.labels.positive)
+        and (settings.split, settings.gate) == (usual.split, usual.gate)
+        and settings.training.validation_share >= usual.training.validation_share
+    )

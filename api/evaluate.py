@@ -2,47 +2,29 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
 
 from reviewflow import progress
+from reviewflow.api.evaluation import Evaluation, Tally
 from reviewflow.api.tables import Data, as_files, with_columns
-from reviewflow.api.trained_columns import read_as_trained
+from reviewflow.api.trained_columns import read_as_trained, require_models_labels
+from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.corpus.labels import unify_labels
-from reviewflow.corpus.reader import read_corpus
+from reviewflow.corpus.reader import COLUMN_PREFIX, Corpus, read_corpus
 from reviewflow.corpus.settings import DataSettings, LabelSettings
-from reviewflow.corpus.summary import RowCounts, Skip
-from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
-from reviewflow.notebook import Shown
-from reviewflow.pipeline.runs.request import as_sources
 from reviewflow.quiet import chatter_to
 from reviewflow.serving.classifier import Classifier
 from reviewflow.settings.schema import Settings
 from reviewflow.store.releases import Release
-from reviewflow.tasks.metrics import calibration_gaps, scores_from_counts
-from reviewflow.tasks.scores import Scores
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
-
-
-class Evaluation(Shown, Scores):
-    rows: RowCounts  # type: ignore[assignment]
-    version: int
-    calibration_error: float
-    """The mean gap between score and accuracy, over 15 bins of the score."""
-    unseen_labels: dict[str, int]
-    """Rows by label that the model does not know. They count as mistakes."""
-    skips: list[Skip]
-    text_column: str
-    label_column: str | None
 
 
 def evaluate(
     data: Data,
     *,
     text: str | Sequence[str] | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
+    slices: str | Sequence[str] = (),
     workspace: StrPath = DEFAULT_WORKSPACE,
     model: str | None = None,
     version: int | None = None,
@@ -51,6 +33,8 @@ def evaluate(
     """Score every row, also those that the model was trained on.
 
     Unless `settings` say how to read the data, it is read as the model's training data was.
+    `slices` name columns, for the accuracy on each of their values. Raises DataError if the data
+    has no labels that the model knows.
     """
     opened, settings = Workspace.open(workspace), with_columns(settings, text, label)
     named = settings.name if "name" in settings.model_fields_set else None
@@ -60,52 +44,44 @@ def evaluate(
     labels = LabelSettings.model_validate(
         stored.get("labels", {}) | settings.labels.model_dump(exclude_unset=True)
     )
+    columns = list(dict.fromkeys([slices] if isinstance(slices, str) else slices))
     with as_files(data) as files, chatter_to(None), Classifier(export) as classifier:
-        sources = as_sources(files)
+        paths = resolve_sources(files, opened.downloads)
 
         def score(reading: DataSettings) -> Evaluation:
-            return _score(classifier, export, sources, reading, labels, opened.downloads)
+            corpus = read_corpus(paths, reading, labels, columns=columns, part="test")
+            tally = _score(classifier, corpus, columns)
+            require_models_labels(
+                ", ".join(map(str, paths[:3])),
+                corpus.summary.label_column or "",
+                tally.actual,
+                classifier.classes,
+                asked_for=bool(reading.label),
+                was_trained_on=lambda column: column in _label_columns(opened, release),
+            )
+            return tally.evaluation(corpus.summary, int(export.name), classifier.classes)
 
-        return read_as_trained(score, settings.data, export, [TEXT, LABEL])
+        read_with = stored.get("data", {})
+        trained = DataSettings(text=read_with.get("text", []), label=read_with.get("label"))
+        return read_as_trained(score, settings.data, trained)
 
 
-def _score(
-    classifier: Classifier,
-    export: Path,
-    sources: list[str],
-    data: DataSettings,
-    labels: LabelSettings,
-    downloads: Path,
-) -> Evaluation:
-    corpus = read_corpus(sources, data, labels, part="test", downloads=downloads)
-    hits: Counter[str] = Counter()
-    actual: Counter[str] = Counter()
-    answered: Counter[str] = Counter()
-    gaps = np.zeros(1)
+def _score(classifier: Classifier, corpus: Corpus, columns: list[str]) -> Tally:
+    tally = Tally(columns)
     for batch in corpus.batches():
         written = batch[LABEL].to_pylist()
-        spellings = unify_labels(Counter(written), [*classifier.classes, *actual])
-        truths = [spellings[label] for label in written]
+        spellings = unify_labels(Counter(written), [*classifier.classes, *tally.actual])
         answers = classifier.predict(batch[TEXT].to_pylist())
-        right = np.array(truths, object) == np.array(answers.labels, object)
-        hits.update(truth for truth, hit in zip(truths, right, strict=True) if hit)
-        actual.update(truths)
-        answered.update(answers.labels)
-        gaps = gaps + calibration_gaps(answers.scores, right)
-        progress.report("Scoring", f"{actual.total():,} rows")
-    if not actual:
-        raise DataError(f"There are no labelled rows in {', '.join(sources)}.")
-    progress.report("Scoring", f"{actual.total():,} rows", finished=True)
-    summary = corpus.summary
-    return Evaluation(
-        **scores_from_counts(hits, actual, answered).model_dump(exclude={"rows"}),
-        rows=summary.rows,
-        version=int(export.name),
-        calibration_error=np.abs(gaps).sum() / actual.total(),
-        unseen_labels={
-            n: rows for n, rows in sorted(actual.items()) if n not in classifier.classes
-        },
-        skips=summary.skips,
-        text_column=summary.text_column,
-        label_column=summary.label_column,
-    )
+        slices = {column: batch[COLUMN_PREFIX + column].to_pylist() for column in columns}
+        tally.add([spellings[label] for label in written], answers.labels, answers.scores, slices)
+        progress.report("Scoring", f"{tally.actual.total():,} rows")
+    progress.report("Scoring", f"{tally.actual.total():,} rows", finished=True)
+    return tally
+
+
+def _label_columns(workspace: Workspace, release: Release | None) -> set[str | None]:
+    """Those that the model's own data had. The history is slow to open, so this is asked last."""
+    from reviewflow.store.history import History
+
+    spans = History(workspace).run(release.run).spans if release else []
+    return {span.summary.label_column for span in spans if span.summary}

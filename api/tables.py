@@ -78,9 +78,11 @@ def as_files(data: Data) -> Iterator[list[StrPath]]:
 
 
 def with_columns(
-    settings: Settings | None, text: str | Sequence[str] | None, label: str | None
+    settings: Settings | None, text: str | Sequence[str] | None, label: str | Sequence[str] | None
 ) -> Settings:
-    named = {"data.text": text if text is None or isinstance(text, str | int) else list(text)}
+    named: dict[str, Any] = {
+        "data.text": text if text is None or isinstance(text, str | int) else list(text)
+    }
     named = {key: name for key, name in {**named, "data.label": label}.items() if name is not None}
     settings = settings or load_settings()
     return with_overrides(settings, named) if named else settings

@@ -9,6 +9,7 @@ import typer
 from reviewflow import __version__
 from reviewflow.cli.output import say
 from reviewflow.errors import ReviewflowError
+from reviewflow.terminal import allow_any_text
 
 COMMANDS = {
     "Train": ("demo", "check", "run", "tune", "init", "setup"),
@@ -49,6 +50,7 @@ def build_app(first_argument: str | None = None) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    allow_any_text()
     try:
         build_app(arguments[0] if arguments else None)(arguments, prog_name="reviewflow")
     except ReviewflowError as error:

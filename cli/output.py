@@ -24,10 +24,10 @@ def show_json(result: Any) -> None:
 
 def show_table(header: list[str], rows: list[list[str]]) -> None:
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*header, box=None, pad_edge=False)
+    table = Table(*(Column(Text(printable(name))) for name in header), box=None, pad_edge=False)
     for column in table.columns:
         column.overflow = "fold"
     for row in rows:

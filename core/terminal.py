@@ -1,10 +1,18 @@
 """Users' text, made safe to show on a terminal."""
 
+import io
 import re
+import sys
 from collections.abc import Collection
 
 # C0 and C1 controls, line separators, and the marks that reorder what follows them.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def allow_any_text() -> None:
+    """Spell out what the terminal's encoding lacks, as Python does only on standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def printable(text: str, *, keep_lines: bool = False) -> str:

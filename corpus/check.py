@@ -28,6 +28,7 @@ from reviewflow.corpus.summary import ReadSummary, RowCounts, Skip
 from reviewflow.corpus.table import counted, listed
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
+from reviewflow.notebook import Shown
 from reviewflow.workspace import StrPath
 
 _LOPSIDED_SHARE = 0.9
@@ -67,7 +68,7 @@ class EvalCheck(BaseModel):
     unseen_labels: dict[str, int]
 
 
-class CheckResult(ReadSummary):
+class CheckResult(Shown, ReadSummary):
     """The same for the same rows, however they were saved."""
 
     notes: list[str] = Field(exclude=True)
@@ -121,7 +122,7 @@ def check(
     try:
         found = _measure_labelled(paths, data, labels, "train")
     except NoLabelsError as no_labels:
-        if _has_pipe(paths):
+        if has_pipe(paths):
             raise
         found = _measure(read_corpus(paths, data, labels, labelled=False))
         found.summary.notes.append(str(no_labels))
@@ -153,7 +154,7 @@ def check(
     return result
 
 
-def _has_pipe(paths: Sequence[Path]) -> bool:
+def has_pipe(paths: Sequence[Path]) -> bool:
     """A pipe cannot be read again."""
     return any(path.is_fifo() for path in paths)
 
@@ -165,7 +166,7 @@ def _measure_labelled(
     try:
         return _measure(read_corpus(paths, data, labels, part=part, takes_tags=True))
     except TaggedDataError as error:
-        if _has_pipe(paths):
+        if has_pipe(paths):
             raise
         return _measure_labelled(paths, data, error.labels, part)
 

@@ -24,10 +24,10 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Show what would be read from the data, and what is wrong with it."""
-    from reviewflow.corpus.check import check
+    from reviewflow.api.check import check
 
     settings = options.settings_from(config, assignments, preset=preset, text=text, label=label)
-    result = check(data, data=settings.data, labels=settings.labels, eval_data=eval_data or ())
+    result = check(data, settings=settings, eval_data=eval_data or ())
     for note in result.notes:
         say(f"Note: {note}")
     if as_json:

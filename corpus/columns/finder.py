@@ -19,6 +19,8 @@ _SURE_LABELS = names.LABEL | names.CLASS | names.TASK
 class NoColumnError(DataError):
     """A table lacks a column that was asked for."""
 
+    column: str
+
 
 class NoLabelsError(DataError):
     """There are texts, and nothing that could be their labels."""
@@ -38,10 +40,12 @@ class ColumnFinder:
             return name
         if later := self._table.look_further(lambda name: names.plain(name) == names.plain(wanted)):
             return later[0]
-        raise NoColumnError(
+        error = NoColumnError(
             f"{self._table.file} has no column {wanted!r}. Name one that it has.",
             *self._described(self._table.names),
         )
+        error.column = wanted
+        raise error
 
     def _matching(self, wanted: str) -> str | None:
         columns = self._table.names

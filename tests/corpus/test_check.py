@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 from reviewflow.cli.app import main
 from reviewflow.corpus.check import check
 from tests.corpus.files import ROWS, as_csv, put
+from tests.reviews import reviews
 
 MIXED = [
     ("Good", "pos"),
@@ -74,6 +76,31 @@ def test_problems(tmp_path, counts, trainable, problems):
     assert result.trainable is trainable
     for expected, problem in zip(problems, result.problems, strict=True):
         assert expected in problem
+
+
+@pytest.mark.parametrize(
+    ("distinct", "setting", "problem"),
+    [
+        (1, "name=a", "Too few rows"),
+        (400, "labels.positive=good", "labels.positive names 'good'"),
+        (400, "split.group=label", "Too few rows"),
+        (400, "name=a", None),
+    ],
+)
+def test_trainable_is_what_a_run_would_find(tmp_path, capsys, distinct, setting, problem):
+    texts = [text for text, _ in reviews(distinct)]
+    rows = [(texts[n % distinct], ("neg", "pos")[n % 2]) for n in range(400)]
+    _, out, _ = run(capsys, put(tmp_path / "a.csv", as_csv(rows)), "--set", setting, "--json")
+    result = json.loads(out)
+    assert result["trainable"] is (problem is None)
+    assert problem in result["problems"][0] if problem else not result["problems"]
+
+
+def test_a_terminal_that_has_only_ascii(tmp_path):
+    path = put(tmp_path / "a.csv", as_csv([(text, "좋음") for text, _ in ROWS]))
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "reviewflow.cli", "check", path]
+    assert rb"\uc88b\uc74c" in subprocess.check_output(command, env=ascii_only)
 
 
 def test_unlabelled_data_is_described(tmp_path):
