@@ -9,7 +9,7 @@ from reviewflow.errors import ReviewflowError
 from reviewflow.features import SLICE_PREFIX, TEXT
 from reviewflow.gate.verdict import SCORES_FILE
 from reviewflow.reports.writing import refresh_index
-from reviewflow.storage import readable, size_of, write_file
+from reviewflow.storage import readable, require_erased, size_of, write_file
 from reviewflow.store.artifacts import artifacts_root, remove_stale_copies, stale_copies
 from reviewflow.store.history import History
 from reviewflow.store.locking import exclusive
@@ -44,8 +44,11 @@ def purge(*, workspace: StrPath = DEFAULT_WORKSPACE) -> Purged:
             for folder in artifact_folders(history, name):
                 if (scores := folder / SCORES_FILE).is_file():
                     rows = pd.read_parquet(readable(scores))
-                    rows = rows.drop(columns=rows.filter(regex=f"^{SLICE_PREFIX}").columns)
-                    write_file(scores, rows.assign(**{TEXT: None}).to_parquet(index=False))
+                    slices = rows.filter(regex=f"^{SLICE_PREFIX}").columns
+                    # Only once: a bucket keeps each version that is overwritten.
+                    if len(slices) or (TEXT in rows and rows[TEXT].notna().any()):
+                        rows = rows.drop(columns=slices).assign(**{TEXT: None})
+                        write_file(scores, rows.to_parquet(index=False))
                 elif folder.exists() and folder.parent.parent.name not in _KEPT:
                     discard_artifact(history, folder)
         for folder in staged_folders(history):
@@ -73,6 +76,14 @@ def _require_erased(history: History, names: set[str]) -> None:
         raise ReviewflowError(
             f"Could not erase {left[0]}. Check who may delete it, and purge again."
         )
+    require_erased(artifacts_root(workspace), _may_hold_text)
+
+
+def _may_hold_text(parts: list[str]) -> bool:
+    """All but pipeline/NAME/ of the kept components, copies of models, and the root's own note."""
+    if parts[0] == "pipeline":
+        return not (len(parts) > 3 and parts[2] in _KEPT)
+    return len(parts) > 1 and not parts[1].startswith("serving.")
 
 
 def _size(workspace: Workspace) -> int:

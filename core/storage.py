@@ -9,7 +9,7 @@ import io
 import os
 import posixpath
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from reviewflow.atomic import drafting
+from reviewflow.buckets import remnants
 from reviewflow.errors import ReviewflowError
 from reviewflow.quiet import chatter_to
 
@@ -132,9 +133,31 @@ def on_disk(folder: Location) -> Iterator[Path]:
     if isinstance(folder, Path):
         yield folder
         return
-    with TemporaryDirectory() as copy:
-        copy_folder(folder, Path(copy))
-        yield Path(copy)
+    with TemporaryDirectory() as private:
+        # Not that folder itself: a push would copy its mode, which shuts out the server's user.
+        (copy := Path(private, "copy")).mkdir()
+        copy_folder(folder, copy)
+        yield copy
+
+
+def require_erased(root: Location, is_private: Callable[[list[str]], bool]) -> None:
+    """Raises ReviewflowError if a deleted file under `root` can still be restored.
+
+    `is_private` picks the files that matter, by the parts of their path from `root`.
+    """
+    kept = remnants(str(root)) if str(root).startswith("gs://") else []
+    kept = [one for one in kept if is_private(one.uri.removeprefix(f"{root}/").split("/"))]
+    if not kept:
+        return
+    if old := [one.uri for one in kept if one.until is None]:
+        advice = f"It keeps old versions, as of {old[0]}. Delete those, and purge again."
+    else:
+        last = max(one.until for one in kept if one.until)
+        advice = f"Soft delete keeps them until {last:%Y-%m-%d %H:%M} UTC. Purge then to confirm."
+    raise ReviewflowError(
+        f"The texts are deleted, but not erased: Cloud Storage can still restore {len(kept):,} "
+        f"of the files under {root}. {advice}"
+    )
 
 
 def schemes() -> list[str]:

@@ -20,6 +20,9 @@ from tests.cluster.bucket import BUCKET, EMULATOR, running_bucket
 from tests.quick import quick_settings
 from tests.reviews import reviews, write_csv
 
+UMASK = os.umask(0o022)
+os.umask(UMASK)
+
 
 def files_under(folder):
     found = children(folder)
@@ -45,6 +48,8 @@ def life_of_a_workspace(folder, url):
     assert reviewflow.promote(2, workspace=workspace).version == 2
     assert all(version.metrics for version in reviewflow.status(workspace=workspace).versions)
     assert not files_under(workspace / "pipeline")
+    # A server is usually another user's.
+    assert {p.stat().st_mode & 0o055 for p in workspace.glob("serving/**")} == {0o055 & ~UMASK}
 
     history = History(Workspace.open(workspace))
     assert len(children(root / "pipeline/reviews/ExampleGen/examples")) == 1
@@ -55,6 +60,9 @@ def life_of_a_workspace(folder, url):
     tables = [file for file in files_under(root) if file.name.endswith(".parquet")]
     assert sum(file.name == SCORES_FILE for file in tables) == 2
     assert not any(pd.read_parquet(readable(t)).get("text", pd.Series()).any() for t in tables)
+    with pytest.MonkeyPatch.context() as patch:  # A bucket would keep what is overwritten.
+        patch.setattr("reviewflow.api.purge.write_file", None)
+        reviewflow.purge(workspace=workspace)
     assert run(2).version == 3
     assert reviewflow.rollback(workspace=workspace).run == 2
 
@@ -70,9 +78,8 @@ def half_deleted_examples_are_made_again(folder, url):
     history = History(Workspace.open(workspace))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(retention, "remove_folder", lose_a_split)
-        retention.discard_artifact(
-            history, history.outputs(history.run(1)).by_channel["ExampleGen", "examples"].is_kept()
-        )
+        examples = history.outputs(history.run(1)).by_channel["ExampleGen", "examples"]
+        retention.discard_artifact(history, examples.path)
     changed = quick_settings(overrides | {"training.epochs": 4})
     assert reviewflow.run(data, workspace=workspace, settings=changed).version == 2
 
