@@ -8,7 +8,9 @@ from tfx.types.system_executions import Train
 
 from reviewflow import progress
 from reviewflow.components.base import Component, Executor, Made, uris_of
-from reviewflow.components.cluster.dispatch import dispatch
+from reviewflow.components.cluster.place import Place
+from reviewflow.components.cluster.roles import train_as_chief
+from reviewflow.errors import SettingsError
 from reviewflow.models.order import Order
 from reviewflow.models.recipe import Recipe
 from reviewflow.models.training.replicas import Replicas
@@ -40,10 +42,12 @@ class Trainer(Component):
         uris |= uris_of(model=model, model_run=model_run)
         order = Order(recipe=recipe.changed(tuned), uris=uris, warm_folds=warm_folds, tuned=tuned)
         report = functools.partial(progress.report, "Trainer")
-        if distribute.workers:
-            dispatch(order, distribute.workers, executor.scratch, report)
-        else:
+        if (place := Place.from_environment()) is None:
             order.carry_out(Replicas.on_devices(distribute.devices), report)
+        elif distribute.devices:
+            raise SettingsError("Under TF_CONFIG all GPUs train, so leave out distribute.devices.")
+        else:
+            train_as_chief(place, order, executor.scratch, report)
 
 
 Trainer.SPEC_CLASS.TYPE_ANNOTATION = Train

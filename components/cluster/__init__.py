@@ -1,1 +1,1 @@
-"""Training on other machines: the Trainer hands an order to each `reviewflow worker`."""
+"""Training on several machines, which the platform starts and names in TF_CONFIG."""

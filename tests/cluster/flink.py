@@ -1,4 +1,4 @@
-"""A real Apache Flink cluster on loopback, with Beam's job server and Python workers."""
+"""A real Apache Flink cluster, for a private network, with Beam's job server and Python workers."""
 
 import os
 import signal
@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import portpicker
+import psutil
 import requests
 
 TASK_MANAGERS = 2
@@ -50,13 +51,16 @@ class Flink:
 
 
 @contextmanager
-def running_flink(folder):
-    """A job manager, two task managers and the job server, each a process, logging to `folder`."""
+def running_flink(folder, classpath):
+    """A job manager, two task managers and the job server, each a process, logging to `folder`.
+
+    Beam's job server listens on every interface whatever `--job-host` says, and has no password.
+    """
+    assert [name for name, link in psutil.net_if_stats().items() if link.isup] == ["lo"]
     rest, rpc, jobs = (portpicker.pick_unused_port() for _ in range(3))
     (folder / "config.yaml").write_text(
         "".join(f"{key}: {value}\n" for key, value in _config(folder, rest, rpc).items())
     )
-    classpath = _classpath(folder)
     configured = ["--configDir", str(folder)]
     programs = {
         "job-manager": [
@@ -133,8 +137,8 @@ def _config(folder, rest, rpc):
     }
 
 
-def _classpath(folder):
-    """Maven fetches the job server that matches the installed Beam, and Flink with it."""
+def fetch_flink(folder):
+    """The classpath of Flink and of the job server that matches our Beam, fetched by Maven."""
     listed = folder / "classpath"
     command = [
         *("mvn", "--batch-mode", "--quiet", "--file", Path(__file__).with_name("pom.xml")),
