@@ -14,7 +14,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from reviewflow import progress
-from reviewflow.errors import InputError, WorkspaceBusyError
+from reviewflow.errors import InputError, WorkspaceBusyError, without_texts
 from reviewflow.pipeline.runs.results import RunResult
 from reviewflow.pipeline.schedule.policy import WEBHOOK_VARIABLE
 from reviewflow.store.records import RunOutcome
@@ -134,4 +134,6 @@ def _explain(status: int, messages: list[str]) -> str:
         hint = " The machine may have run out of memory." * (status == -signal.SIGKILL)
         return f"The run was ended by signal {-status}.{hint}"
     _, found, message = "\n".join(["", *messages]).rpartition("\nError: ")
-    return message if found else " ".join([f"The run ended with status {status}.", *messages[-1:]])
+    if found:
+        return without_texts(message)  # The log has the rest. This goes to the webhook.
+    return " ".join([f"The run ended with status {status}.", *messages[-1:]])

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import reviewflow
-from reviewflow.errors import InputError
+from reviewflow.errors import DataError, InputError
 from reviewflow.pipeline.orchestrators.steps import COMPONENTS
 from tests.ops.test_timetable import due
 from tests.quick import cli
@@ -38,6 +38,13 @@ def test_users_values_are_literals_in_a_dag_that_imports_no_reviewflow(tmp_path)
     assert "reviewflow" not in "".join(map(ast.unparse, imports))
     with pytest.raises(InputError, match="Airflow can't run by the second"):
         reviewflow.airflow_dag(command, "* * * * * *")
+
+
+def test_the_dag_knows_where_an_error_starts_to_quote_the_data(tmp_path):
+    heading = str(DataError("", "words")).partition("\n  words")[0]
+    assert f"partition({json.dumps(heading)})" in reviewflow.airflow_dag(
+        reviewflow.RunCommand(tmp_path)
+    )
 
 
 class Airflow:

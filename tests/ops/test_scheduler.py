@@ -14,6 +14,7 @@ import reviewflow
 from reviewflow import progress
 from reviewflow.cli.app import main
 from reviewflow.corpus.summary import RowCounts
+from reviewflow.errors import DataError
 from reviewflow.pipeline.runs.command import PROGRAM
 from reviewflow.pipeline.runs.results import RunResult
 from reviewflow.pipeline.schedule import attempt, chat, scheduler, webhook
@@ -80,6 +81,9 @@ def receiver():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             server.bodies.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.do_GET()
+
+        def do_GET(self):
             self.send_response_only(server.status)
             self.end_headers()
 
@@ -223,6 +227,24 @@ def test_under_cron_even_a_bad_setting_reaches_the_webhook(receiver, tmp_path):
     done = cli("schedule", ".", "--once", "--set=gate.x=1", "--webhook", receiver.url, cwd=tmp_path)
     assert done.returncode == 2
     assert "no setting gate.x" in receiver.bodies[0]["error"]
+
+
+def test_the_webhook_gets_no_text_that_an_error_quotes(receiver, tmp_path, monkeypatch):
+    error = DataError("Row 2 is bad.", "my private words")
+    monkeypatch.setattr(
+        scheduler, "PROGRAM", (sys.executable, "-c", f"exit({f'Error: {error}'!r})")
+    )
+    reviewflow.schedule(tmp_path, None, policy=JobPolicy(retries=0, webhook=receiver.url))
+    assert receiver.bodies[0]["error"] == "Row 2 is bad."
+
+
+def test_an_unavailable_download_is_tried_again_and_a_missing_one_is_not(receiver, tmp_path):
+    command = reviewflow.RunCommand(f"{receiver.url}.csv", tmp_path / "workspace")
+    for receiver.status, outcome, attempts in [(503, "failed", 2), (404, "invalid", 1)]:
+        job = reviewflow.schedule(
+            command, None, policy=JobPolicy(retries=1, backoff_seconds=0)
+        ).last
+        assert (job.outcome, job.attempts) == (outcome, attempts)
 
 
 @pytest.mark.parametrize(
