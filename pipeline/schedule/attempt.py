@@ -133,7 +133,6 @@ def _explain(status: int, messages: list[str]) -> str:
     if status < 0:
         hint = " The machine may have run out of memory." * (status == -signal.SIGKILL)
         return f"The run was ended by signal {-status}.{hint}"
-    _, found, message = "\n".join(["", *messages]).rpartition("\nError: ")
-    if found:
-        return without_texts(message)  # The log has the rest. This goes to the webhook.
-    return " ".join([f"The run ended with status {status}.", *messages[-1:]])
+    # This goes to the webhook, and any other line may quote the data.
+    _, found, message = without_texts("\n".join(["", *messages])).rpartition("\nError: ")
+    return message if found else f"The run ended with status {status}. See the scheduler's log."

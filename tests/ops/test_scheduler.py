@@ -229,13 +229,17 @@ def test_under_cron_even_a_bad_setting_reaches_the_webhook(receiver, tmp_path):
     assert "no setting gate.x" in receiver.bodies[0]["error"]
 
 
-def test_the_webhook_gets_no_text_that_an_error_quotes(receiver, tmp_path, monkeypatch):
-    error = DataError("Row 2 is bad.", "my private words")
-    monkeypatch.setattr(
-        scheduler, "PROGRAM", (sys.executable, "-c", f"exit({f'Error: {error}'!r})")
-    )
+@pytest.mark.parametrize(
+    ("printed", "sent"),
+    [
+        (f"Error: {DataError('Row 2 is bad.', 'private words')}", "Row 2 is bad."),
+        ("KeyError: 'private words'", "The run ended with status 1. See the scheduler's log."),
+    ],
+)
+def test_the_webhook_gets_no_quoted_text(receiver, tmp_path, monkeypatch, printed, sent):
+    monkeypatch.setattr(scheduler, "PROGRAM", (sys.executable, "-c", f"exit({printed!r})"))
     reviewflow.schedule(tmp_path, None, policy=JobPolicy(retries=0, webhook=receiver.url))
-    assert receiver.bodies[0]["error"] == "Row 2 is bad."
+    assert receiver.bodies[0]["error"] == sent
 
 
 def test_an_unavailable_download_is_tried_again_and_a_missing_one_is_not(receiver, tmp_path):
