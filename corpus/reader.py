@@ -11,6 +11,7 @@ from reviewflow.corpus.columns import names
 from reviewflow.corpus.columns.annotations import with_annotations_resolved
 from reviewflow.corpus.columns.finder import ColumnFinder
 from reviewflow.corpus.columns.label_cells import LabelColumns, Written, label_reader
+from reviewflow.corpus.columns.margins import skip_margins
 from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.corpus.discovery.tables import Tables
 from reviewflow.corpus.faults import Faults
@@ -104,6 +105,8 @@ class _Reading:
             labels = finder.label(self._data.label_columns, texts) if self._labelled else None
             extras = [finder.named(name) for name in self._extras]
             self._record_choice(table, texts, labels.titles if labels else [])
+        if labels and len(labels.names) == 1:
+            skip_margins(table, texts, labels.names[0])
         faults = Faults(table, self._data.max_skipped_share)
         for rows in batched(self._usable_rows(table, texts, labels, faults)):
             yield self._batch(table, rows, extras)

@@ -61,6 +61,8 @@ class Table:
     """The columns that a labelling tool says are labels."""
     partly_labelled: bool = False
     """From a labelling tool, so it is no fault that rows are still without a label."""
+    gridded: bool = False
+    """CSV or a sheet, which people add to by hand."""
     keyed: bool = False
     """Each row names its own cells."""
 

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from reviewflow.corpus.columns import names
 from reviewflow.corpus.columns.label_cells import written_in
+from reviewflow.corpus.labels import label_key
 from reviewflow.corpus.table import Cells, Row, Table, Unreadable, as_text
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL
@@ -13,13 +15,14 @@ from reviewflow.features import LABEL
 _DISAGREEMENT = Unreadable("annotators who disagree, with no majority", expected=True)
 _LISTS = ("annotations", "completions")
 # In Label Studio's CSV and minimal JSON, which have a row for each annotation.
-_BOOKKEEPING = ("annotation_id", "annotator", "created_at", "updated_at", "lead_time")
+_BOOKKEEPING = frozenset({"annotationid", "annotator", "createdat", "updatedat", "leadtime"})
 
 
 def with_annotations_resolved(table: Table) -> Table:
     """Cancelled annotations don't count. Of the rest, ground truth decides, or else a majority."""
-    if {"id", *_BOOKKEEPING[:2]} <= set(table.names):
-        table.rows, table.partly_labelled = _merged_by_task(table.rows), True
+    known = {names.plain(name): name for name in table.names}
+    if {"id", "annotationid", "annotator"} <= known.keys():
+        table.rows, table.partly_labelled = _merged_by_task(table.rows, known["id"]), True
     elif (column := next((n for n in _LISTS if n in table.names), None)) and _is_export(
         table, column
     ):
@@ -85,18 +88,23 @@ def _whole_text_answer(value: Any) -> Any:
 
 
 def _agreed(votes: Sequence[Any]) -> Any:
+    if all(vote == votes[0] for vote in votes):
+        return votes[0]
+
     def meaning(vote: Any) -> frozenset[object]:
         written = written_in(vote)
-        return frozenset(written if isinstance(written, list) else [written])
+        if isinstance(written, Unreadable):
+            return frozenset([written])
+        return frozenset(map(label_key, [written] if isinstance(written, str) else written))
 
     meanings = [meaning(vote) for vote in votes]
     [(commonest, count)] = Counter(meanings).most_common(1)
     return votes[meanings.index(commonest)] if 2 * count > len(votes) else _DISAGREEMENT
 
 
-def _merged_by_task(rows: Iterator[Row]) -> Iterator[Row]:
+def _merged_by_task(rows: Iterator[Row], task_id: str) -> Iterator[Row]:
     def task(row: Row) -> object:
-        return (isinstance(row[1], dict) and as_text(row[1].get("id"))) or row[0]
+        return (isinstance(row[1], dict) and as_text(row[1].get(task_id))) or row[0]
 
     for _, group in groupby(rows, task):
         (number, first), *others = group
@@ -104,7 +112,7 @@ def _merged_by_task(rows: Iterator[Row]) -> Iterator[Row]:
             votes = defaultdict(list)
             for cells in [first, *(cells for _, cells in others if isinstance(cells, dict))]:
                 for name, cell in cells.items():
-                    if name not in _BOOKKEEPING and as_text(cell).strip():
+                    if names.plain(name) not in _BOOKKEEPING and as_text(cell).strip():
                         votes[name].append(cell)
             first = first | {name: _agreed(answers) for name, answers in votes.items()}
         yield number, first

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from reviewflow.corpus.columns.profile import FLAGS, Profile
+from reviewflow.corpus.columns.profile import Profile, as_flag
 from reviewflow.corpus.columns.separators import split_tags
 from reviewflow.corpus.limits import MAX_LABEL_CHARACTERS
 from reviewflow.corpus.settings import LabelSettings
@@ -58,7 +58,7 @@ def label_reader(
     def of_flags(cells: Cells) -> Written:
         group = columns.group
         names = [name for name in cells if name.startswith(group)] if group else columns.names
-        flags = [FLAGS.get(as_text(cells.get(name)).strip().casefold()) for name in names]
+        flags = [as_flag(as_text(cells.get(name))) for name in names]
         if None in flags:
             return _NOT_A_FLAG
         return [name.removeprefix(group) for name, on in zip(names, flags, strict=True) if on]
@@ -77,7 +77,7 @@ def label_reader(
     def of_vector(cells: Cells) -> Written:
         if not isinstance(flags := written_in(cells.get(columns.names[0])), list):
             return flags
-        return [str(place) for place, flag in enumerate(flags) if FLAGS.get(flag)]
+        return [str(place) for place, flag in enumerate(flags) if as_flag(flag)]
 
     def of_none(_: Cells) -> Written:
         return NOT_CORRECTED
@@ -131,7 +131,7 @@ def _are_vectors(cells: list[Any]) -> bool:
     """Whether the lists are such as `[0, 1, 0]`, with a place for each tag."""
     lists = [written for written in map(written_in, cells) if written != ""]
     return (
-        all(isinstance(one, list) and all(flag in FLAGS for flag in one) for one in lists)
+        all(isinstance(one, list) and None not in map(as_flag, one) for one in lists)
         and len(sizes := set(map(len, lists))) == 1
         and min(sizes) > 1
     )

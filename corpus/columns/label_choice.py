@@ -1,6 +1,7 @@
 """Which columns could be the label, when the user has named none."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from reviewflow.corpus.columns import names
 from reviewflow.corpus.columns.profile import Profile
@@ -18,6 +19,7 @@ class LabelChoice:
         """A model's own answers are never among the candidates."""
         self._table, self._profile = table, profile
         self._columns = [name for name in columns if not names.has(name, names.ANSWER_WORDS)]
+        self._is_small = cache(table.is_small)
         self._scored = len(self._columns) < len(columns)
 
     def candidates(self) -> list[list[str]]:
@@ -76,7 +78,9 @@ class LabelChoice:
         )
 
     def _are_tags(self, flags: list[str], found: list[str]) -> bool:
-        if len(flags) < 2 or self._scored or not set(found) <= set(flags):
+        others = set(found) - set(flags)
+        found = [name for name in found if name not in others]
+        if len(flags) < 2 or self._scored or not all(map(self._is_constant, others)):
             return False
         if not any(self._profile(name).ones for name in flags):
             return False
@@ -92,7 +96,7 @@ class LabelChoice:
             len(profile.counts) == 1
             and len(profile.values) >= _ROWS_TO_TELL
             and name not in self._table.partitions
-            and self._table.is_small()
+            and self._is_small()
         )
 
     def _without_constants(self, found: list[str], columns: list[str]) -> list[str]:

@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
+from reviewflow.corpus.labels import label_key
 from reviewflow.corpus.table import Unreadable, as_text
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?")
@@ -16,11 +17,16 @@ _DATE = re.compile(
 )
 _LONGEST_CLASS_NAME = 60
 
-FLAGS = {
-    **dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), True),
-    **dict.fromkeys(("0", "0.0", "false", "no", "n", ""), False),
+_FLAGS = {
+    **dict.fromkeys(("1", "true", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "false", "no", "n", ""), False),
 }
-"""How a column for one tag says whether a row has it."""
+
+
+@lru_cache(256)
+def as_flag(value: str) -> bool | None:
+    """What a cell in a column for one tag says, or None if it is no yes or no."""
+    return _FLAGS.get(label_key(value[:20]))
 
 
 def is_number(value: str) -> bool:
@@ -59,11 +65,11 @@ class Profile:
 
     @cached_property
     def flags(self) -> bool:
-        return all(value.casefold() in FLAGS for value in self.counts)
+        return not self.values or self._mostly(as_flag(value) is not None for value in self.values)
 
     @property
     def ones(self) -> int:
-        return sum(count for value, count in self.counts.items() if FLAGS.get(value.casefold()))
+        return sum(count for value, count in self.counts.items() if as_flag(value))
 
     @property
     def repeats(self) -> bool:

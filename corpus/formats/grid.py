@@ -72,7 +72,10 @@ def named_header(sample: Sample, data: DataSettings) -> int | None:
         like_data = (
             values
             or any(is_number(cell) or word_count(cell) > 4 for cell in cells)
-            or any(_filled(above) >= score[1] for _, above in sample[:index])
+            or (
+                any(_filled(above) >= score[1] for _, above in sample[:index])
+                and not _is_set_off(sample, index, width)
+            )
         )
         sure = score[0] > 1 or (index == 0 and {"text", "label"} & set(map(names.plain, known)))
         if score > best_score and (sure or not like_data):
@@ -81,6 +84,14 @@ def named_header(sample: Sample, data: DataSettings) -> int | None:
                 break
     # A title such as `Reviews` is not the header of a wider table.
     return None if best_score[1] == 1 and width > 2 else best
+
+
+def _is_set_off(sample: Sample, index: int, width: int) -> bool:
+    """In a single column, only a gap or `#` tells the lines above a header from the texts."""
+    number, cells = sample[index]
+    after_gap = number > sample[index - 1][0] + 1
+    comments = all(above[0].startswith("#") for _, above in sample[:index])
+    return width == 1 and index < 4 and names.plain(cells[0]) == "text" and (after_gap or comments)
 
 
 def _filled(cells: list[str]) -> int:
@@ -182,7 +193,7 @@ def grid_table(
     notes = []
     if header.names and not header.row:
         notes.append("no header, so columns go by position, from 1")
-    return Table(file, header.names, _named_rows(rows, header, notes), notes)
+    return Table(file, header.names, _named_rows(rows, header, notes), notes, gridded=True)
 
 
 def _named_rows(rows: Iterator[GridRow], header: Header, notes: list[str]) -> Iterator[Row]:

@@ -14,7 +14,7 @@ _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
 _NEXT_MARK = re.compile(r"[,;|]?__label__")
 _GLUED_MARK = re.compile(r"__label__[^\s,;|]+([,;|])(?!__label__)\S")
 _TREC = re.compile(r"(?P<label>[A-Z]+):(?P<fine>[a-z]+) (?P<text>.*)")
-_NUMBERED = re.compile(r"(?P<label>[+-]?\d{1,2}) (?P<text>.*)")
+_NUMBERED = re.compile(r"(?P<label>[+-]?\d{1,2})[ \xa0](?P<text>.*)")
 
 
 def _fasttext(line: str) -> Cells:
@@ -42,7 +42,8 @@ def find_line_parser(head: list[str], *, declared: bool) -> LineParser | None:
         return _fasttext
     for pattern in (_TREC, _NUMBERED):
         labels = [match[LABEL] for line in lines if (match := pattern.fullmatch(line))]
-        regular = len(labels) >= max(0.98 * len(lines), 2) and "\t" not in lines[0]
+        odd = max(0.02 * len(lines), len(lines) >= 20)
+        regular = len(labels) >= max(len(lines) - odd, 2) and "\t" not in lines[0]
         if regular and (pattern is _TREC or 3 * len(set(labels)) <= len(labels)):
             return _matching(pattern)
     return None

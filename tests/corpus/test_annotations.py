@@ -11,7 +11,7 @@ from tests.corpus.files import ROWS, as_csv, as_jsonl, put, read, records
 # Each task's votes, and the label that they come to.
 VOTES = [
     (["pos"], "pos"),
-    (["neg", "neg"], "neg"),
+    (["neg", "NEG"], "neg"),
     (["neg", "pos", "pos"], "pos"),
     (["neg", "pos"], None),
     ([], None),
@@ -58,6 +58,7 @@ def doccano():
         ("full.json", full()),
         ("minimal.json", json.dumps(records(FLAT, FLAT_HEADER))),
         ("export.csv", as_csv(FLAT, FLAT_HEADER)),
+        ("retyped.csv", as_csv(FLAT, [name.replace("_", " ").title() for name in FLAT_HEADER])),
         ("doccano.jsonl", doccano()),
     ],
 )

@@ -118,6 +118,29 @@ def test_a_skip_in_a_sheet_has_the_row_number_that_excel_shows(tmp_path):
     assert read(put(tmp_path / "a.xlsx", sheet))[1].skips[0].row == 11
 
 
+@pytest.mark.parametrize(
+    ("above", "below"), [([("", "-")], []), ([], [("", "150")]), ([], [("Total:", "150")])]
+)
+def test_units_and_totals_are_not_a_class(tmp_path, above, below):
+    rows = [("", "neg"), *MANY, ("", "pos")]
+    found, summary = read(put(tmp_path / "a.csv", as_csv([*above, *rows, *below])))
+    assert (found, summary.rows.skipped) == (rows, 1)
+
+
+@pytest.mark.parametrize("above", ["My reviews\n\n", "# Exported: today\n# By: the shop\n"])
+def test_a_title_above_a_single_column(tmp_path, above):
+    texts = [row[:1] for row in MANY]
+    path = put(tmp_path / "a.csv", above + as_csv(texts, ["text"]))
+    assert read(path, labelled=False)[0] == texts
+
+
+def test_one_odd_line_among_numbered_ones(tmp_path):
+    rows = [(text, str(n % 2)) for n, (text, _) in enumerate(MANY[:24])]
+    content = "".join(f"{label} {text}\n" for text, label in rows) + "no number here\n"
+    found, summary = read(put(tmp_path / "a.txt", content))
+    assert (found, summary.skips[0].row) == (rows, 25)
+
+
 def test_too_many_skips_stop_the_read(tmp_path):
     assert read(put(tmp_path / "a.csv", as_csv(MANY[:95] + [("x", "")] * 5)))[1].rows.skipped == 5
     path = put(tmp_path / "b.csv", as_csv(MANY[:94] + [("x", "")] * 6))

@@ -66,6 +66,7 @@ SHAPES = {
     "fasttext-commas.txt": as_fasttext(","),
     "ones.csv": in_columns(1, 0),
     "booleans.csv": in_columns(True, False),
+    "exponents.csv": in_columns("1E+00", "0.00"),
     "crosses.csv": in_columns("x", ""),
     "cats.jsonl": as_cats,
 }
@@ -102,6 +103,13 @@ def test_the_first_tagged_row_can_come_late(tmp_path, name):
 def test_more_combinations_than_the_limit_on_classes(tmp_path):
     cells = [f"t{a}|t{b}" for a in range(60) for b in range(60) if a != b]
     assert len(check([put(tmp_path / "a.csv", as_csv(labelled(cells)))]).labels) == 60
+
+
+def test_a_stray_value_among_the_ones_costs_one_row(tmp_path):
+    rows = [(text, *flags(own), "checked") for text, own in labelled(PLAIN)]
+    content = as_csv([*rows, ("Last", "n/a", 0, 1, "checked")], ["text", *NAMES, "remarks"])
+    found, summary = read(put(tmp_path / "a.csv", content))
+    assert (found, summary.skips[0].row) == (labelled(NAMES * 10), 32)
 
 
 def test_one_hot_vectors_go_by_place(tmp_path):
