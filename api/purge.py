@@ -9,8 +9,14 @@ from reviewflow.errors import ReviewflowError
 from reviewflow.features import SLICE_PREFIX, TEXT
 from reviewflow.gate.verdict import SCORES_FILE
 from reviewflow.reports.writing import refresh_index
-from reviewflow.storage import readable, require_erased, size_of, write_file
-from reviewflow.store.artifacts import artifacts_root, remove_stale_copies, stale_copies
+from reviewflow.storage import readable, remove_folder, require_erased, size_of, write_file
+from reviewflow.store.artifacts import (
+    ENCODINGS_FOLDER,
+    artifacts_root,
+    pipeline_root,
+    remove_stale_copies,
+    stale_copies,
+)
 from reviewflow.store.history import History
 from reviewflow.store.locking import exclusive
 from reviewflow.store.retention import (
@@ -31,7 +37,7 @@ class Purged(BaseModel):
 
 
 def purge(*, workspace: StrPath = DEFAULT_WORKSPACE) -> Purged:
-    """Remove staged rows, examples, downloads, reports and logs, and the texts of gate rows.
+    """Remove staged rows, examples, encodings, downloads, reports, logs and gate rows' texts.
 
     Models and history stay. The next run reads the data again.
     """
@@ -51,6 +57,7 @@ def purge(*, workspace: StrPath = DEFAULT_WORKSPACE) -> Purged:
                         write_file(scores, rows.to_parquet(index=False))
                 elif folder.exists() and folder.parent.parent.name not in _KEPT:
                     discard_artifact(history, folder)
+            remove_folder(pipeline_root(opened, name) / ENCODINGS_FOLDER)
         for folder in staged_folders(history):
             discard(folder)
         remove_stale_copies(opened)
@@ -67,7 +74,9 @@ def _require_erased(history: History, names: set[str]) -> None:
     """On a shared disk, workers may have written files that this user can't delete."""
     workspace = history.workspace
     folders = [folder for name in names for folder in artifact_folders(history, name)]
+    caches = [pipeline_root(workspace, name) / ENCODINGS_FOLDER for name in names]
     left = [
+        *(cache for cache in caches if cache.exists()),
         *(folder for folder in folders if folder.name.endswith(DISCARDED)),
         *staged_folders(history),
         *stale_copies(workspace),

@@ -18,11 +18,14 @@ from reviewflow.components.base import Component, Executor, Made
 from reviewflow.examples import files as parquet
 from reviewflow.features import FOLD, GROUP, KEY, LABEL, TEXT
 from reviewflow.memory import reusing_memory
+from reviewflow.models.pretrained.encoding.on_beam import encode_rows
+from reviewflow.models.pretrained.features import subword_features
 from reviewflow.models.recipe import FeatureRecipe
 from reviewflow.models.registry import FAMILIES
+from reviewflow.storage import locate
 from reviewflow.tasks.task import Task
 from reviewflow.transform.keys import CLASS_INDEX, INPUTS, ROW_FACTS, SPLIT, SPLITS
-from reviewflow.transform.preprocessing import preprocessing_fn
+from reviewflow.transform.preprocessing import Features, preprocessing_fn
 
 # A row's file and its place in it. It passes by the graph and names the output files, so that
 # row order does not depend on which worker took which bundle.
@@ -40,7 +43,11 @@ _TENSORS = TensorAdapterConfig(
 
 
 class Transform(Component):
-    """Analyses the training rows, and writes each row's features, key and class index."""
+    """Analyses the training rows, and writes each row's features, key and class index.
+
+    With pretrained encoders it also writes their vectors for the rows, and keeps a copy in the
+    folder `encodings_cache` for the next run.
+    """
 
     @staticmethod
     def execute(
@@ -48,13 +55,12 @@ class Transform(Component):
         examples: Examples,
         schema: Schema | None,
         recipe: FeatureRecipe,
+        encodings_cache: str,
         transform_graph: Made[TransformGraph],
         transformed_examples: Made[Examples],
     ) -> None:
         family = FAMILIES[recipe.family].features()
-        mapping = functools.partial(
-            family.features, text=recipe.text, classes=len(recipe.task.classes)
-        )
+        mapping = functools.partial(_features, recipe)
         present = parquet.split_names(examples)
         written = [split for split in family.TRANSFORMED_SPLITS if split in present]
         parquet.mark_as_parquet(transformed_examples, written)
@@ -85,6 +91,16 @@ class Transform(Component):
             ) | tft_beam.TransformDataset(list(family.SERVING_ONLY), output_record_batches=True)
             batches | "Write" >> beam.Map(_write, [folders[split] for split, _ in files])
         tf.io.gfile.rmtree(scratch)
+        if recipe.reading:
+            with reusing_memory():
+                cache = locate(encodings_cache)
+                encode_rows(transformed_examples.uri, recipe.reading, cache, executor.beam_pipeline)
+
+
+def _features(recipe: FeatureRecipe, inputs: dict[str, tf.Tensor]) -> Features:
+    family = FAMILIES[recipe.family].features()
+    features = family.features(inputs, text=recipe.text, classes=len(recipe.task.classes))
+    return features | (subword_features(inputs[TEXT], recipe.reading) if recipe.reading else {})
 
 
 def _files(examples: Artifact, splits: Sequence[str]) -> list[tuple[str, str]]:

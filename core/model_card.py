@@ -35,6 +35,8 @@ class ModelCard:
     answer_weights: list[float] | None = None
     """What the export's decision multiplies each class's probability by."""
     cost: Cost = field(default_factory=Cost)
+    pretrained: list[str] = field(default_factory=list)
+    """The encoders whose weights it holds, by their Hugging Face ids or folders."""
 
     def decide(self, probabilities: "np.ndarray") -> "np.ndarray":
         """The index of the class that the export answers with, for each row."""

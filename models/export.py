@@ -45,6 +45,8 @@ def export(scorer: Scorer, transform_graph: str, recipe: Recipe, folder: Path) -
         scorer.parameters,
         text_columns=list(recipe.text_columns),
         answer_weights=None if scorer.answer_weights is None else scorer.answer_weights.tolist(),
+        cost=scorer.cost,
+        pretrained=list(scorer.pretrained),
     ).write(folder)
     write_warmup(folder)
 
@@ -78,7 +80,7 @@ def _signatures(
         assert isinstance(scorer, ExplainingScorer)
         features = transform(text)
         chosen = decide(score(features), weights, tf.argmax)
-        tokens, effects = scorer.explain(features, chosen)
+        tokens, effects = scorer.explain(features, chosen, transform)
         return {
             names.LABEL: tf.gather(task.classes, chosen),
             names.TOKENS: tokens.to_tensor(),

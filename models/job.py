@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from reviewflow.models.pretrained.source import Reading
 from reviewflow.models.scorer import Scorer
 from reviewflow.models.training.log import TrainingLog, WordVectors
 from reviewflow.models.training.replicas import Replicas
@@ -33,6 +34,8 @@ class Job(Generic[Text, Model, Training]):
     report: Callable[[str, float], None]
     """Takes a few words on where training stands, and the fraction done."""
     replicas: Replicas
+    reading: Reading | None = None
+    """The pretrained encoders, whose vectors for the rows are beside `examples`."""
     base_model: str | None = None
     """The export to start from, if a warm start is wanted and there is one."""
     warm_folds: bool = False

@@ -43,6 +43,7 @@ class Order(Section):
             *(recipe.text, recipe.model, recipe.training, recipe.task, recipe.metric),
             report,
             replicas,
+            reading=recipe.reading,
             base_model=base and f"{base}/{EXPORT_FOLDER}",
             warm_folds=self.warm_folds,
             trial=trial,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from reviewflow.models.family import Family
+from reviewflow.models.pretrained.source import Reading
 from reviewflow.models.registry import (
     FAMILIES,
     FamilyName,
@@ -22,6 +23,7 @@ class FeatureRecipe(Section):
     family: FamilyName
     text: TextSettings
     task: SingleLabel
+    reading: Reading | None = None
 
 
 class Recipe(Section):
@@ -30,6 +32,8 @@ class Recipe(Section):
     training: TrainingSettings
     task: SingleLabel
     metric: Metric
+    reading: Reading | None = None
+    """What `model.pretrained` came to, for this data."""
     text_columns: tuple[str, ...] = ()
     file_digests: tuple[str, ...] = ()
     """Of the files that the settings name, since TFX's cache knows only their names."""
@@ -42,7 +46,7 @@ class Recipe(Section):
     def features(self) -> FeatureRecipe:
         text = self.text.model_copy(update={"pad": "end"})
         task = self.task.model_copy(update={"positive": None})
-        return FeatureRecipe(family=self.model.family, text=text, task=task)
+        return FeatureRecipe(family=self.model.family, text=text, task=task, reading=self.reading)
 
     def changed(self, values: Mapping[str, Any]) -> "Recipe":
         """A checked copy with other values for keys such as `training.epochs`."""

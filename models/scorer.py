@@ -1,11 +1,16 @@
 """A fitted model, as the export uses it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
 
+from reviewflow.cost import Cost
 from reviewflow.transform.preprocessing import Features
+
+Featuriser = Callable[[tf.Tensor], Features]
+"""The Transform graph, on raw texts."""
 
 
 class Scorer(ABC):
@@ -18,6 +23,9 @@ class Scorer(ABC):
     """Files of the Transform graph that no signature reads. The export holds them empty."""
     answer_weights: np.ndarray | None = None
     """float32 [classes], if the decision is to favour some."""
+    pretrained: tuple[str, ...] = ()
+    """The names of the encoders in it."""
+    cost: Cost = Cost()
 
     @property
     @abstractmethod
@@ -43,7 +51,7 @@ class ExplainingScorer(Scorer):
 
     @abstractmethod
     def explain(
-        self, features: Features, chosen: tf.Tensor
+        self, features: Features, chosen: tf.Tensor, featurise: Featuriser
     ) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
         """Each text's tokens, and how far each moved the answer toward its `chosen` class."""
 

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 from reviewflow.digests import digest_of, file_digest
 from reviewflow.errors import SettingsError
+from reviewflow.models.pretrained.settings import PretrainedModel
+from reviewflow.models.pretrained.source import folder_digest
 
 
 def settings_digest(*sections: BaseModel) -> str:
@@ -15,6 +17,8 @@ def settings_digest(*sections: BaseModel) -> str:
 
 
 def named_files(section: BaseModel) -> Iterator[str]:
+    if isinstance(section, PretrainedModel) and section.pretrained_folder:
+        yield folder_digest(section.pretrained_folder)
     for key, value in section:
         if isinstance(value, Path):
             try:

@@ -9,6 +9,7 @@ from reviewflow.errors import InputError, ReviewflowError, SettingsError
 from reviewflow.storage import Location, children, locate
 from reviewflow.workspace import Workspace
 
+ENCODINGS_FOLDER = ".encodings"  # in a pipeline root: the encoders' vectors for its rows
 _COPIES = "copies"
 _WHOLE = ".whole"
 _LAST_RUN = "last-run"

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, Field
 
 from reviewflow.corpus.summary import ReadSummary, RowCounts
+from reviewflow.models.pretrained.source import Reading
 from reviewflow.serving.demands import Demands
 from reviewflow.settings.schema import Settings
 from reviewflow.settings.stored import migrated
@@ -93,6 +94,8 @@ class Run(BaseModel):
     spellings: dict[str, str] = {}
     splits: dict[str, dict[str, int]] = {}
     """Rows by split and class."""
+    reading: Reading | None = None
+    """The pretrained encoders."""
     serving_fault: str | None = None
     serving: Demands | None = None
 

@@ -7,9 +7,11 @@ from hypothesis import settings as hypothesis_settings
 
 import reviewflow
 from reviewflow.pipeline.runs.results import RunResult
+from tests.hub import keep_off_the_hub
 from tests.quick import quick_settings
 from tests.reviews import reviews, write_csv
 
+keep_off_the_hub()
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 

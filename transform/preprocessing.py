@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Callable
 
 import tensorflow as tf
+import tensorflow_text  # noqa: F401  (a graph with a subword tokeniser loads only after this)
 
 from reviewflow.features import FOLD, GROUP, KEY, TEXT
 from reviewflow.transform.keys import CLASS_INDEX, ROW_FACTS

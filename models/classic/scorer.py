@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from reviewflow.features import TOKENS
 from reviewflow.models.classic.network import ClassicNetwork
-from reviewflow.models.scorer import ExplainingScorer, log_odds
+from reviewflow.models.scorer import ExplainingScorer, Featuriser, log_odds
 from reviewflow.tasks.task import Task
 from reviewflow.transform.keys import IDS
 from reviewflow.transform.preprocessing import Features
@@ -24,7 +24,7 @@ class ClassicScorer(ExplainingScorer):
         return self._task.probabilities(self.network.logits(features[IDS]))
 
     def explain(
-        self, features: Features, chosen: tf.Tensor
+        self, features: Features, chosen: tf.Tensor, featurise: Featuriser
     ) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
         """Integrated gradients of the chosen class's log-odds, as all words fade in together."""
         ids = features[IDS]

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewflow.models.evidence.blend import Belief, Blend, answer_weights, fit_blend
+from reviewflow.models.evidence.blend import Belief, Blend, fit_blend
 from reviewflow.models.evidence.linear import Linear, LinearFitter
 from reviewflow.models.evidence.rows import Rows
+from reviewflow.models.training.mixing import answer_weights
 
 # With fewer validation rows than this, the linear member is also cross-validated.
 _ENOUGH_ROWS = 500

@@ -9,6 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from reviewflow.models.evidence.calibration import HeldOut, calibrate
+from reviewflow.models.evidence.encoders import Judged, add_encoders
 from reviewflow.models.evidence.ensemble import Ensemble
 from reviewflow.models.evidence.evidence import TrainingEvidence, evidence_table
 from reviewflow.models.evidence.features.counts import GramCounts
@@ -83,7 +84,6 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
     blend, answer_weights = calibrate(scored.rows, scores, scored.linear, job.metric, len(networks))
     table = evidence_table(counts, rows.class_sizes(rows.labelled))
     scorer = EvidenceScorer(index, table, networks, linear, blend, answer_weights)
-    probabilities = blend.probabilities(scores, linear_scores)
     log.notes |= {
         "n-grams": f"{len(counts.keys):,}, each in {counts.least} or more texts",
         "character n-grams": "yes" if counts.plan.spelling else "no",
@@ -92,21 +92,31 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
         "weight of the LSTM": round(float(blend.weights[0]), 3),
         "weight of the linear model": round(float(blend.weights[1]), 3),
     }
-    if len(labels := rows.labels[scored.rows.validation]):
-        answers = job.task.answers(probabilities, scorer.answer_weights)
-        members = {"LSTM": scores, "linear model": linear_scores}
-        given = {name: as_logits(merits).argmax(1) for name, merits in members.items()}
-        for name, answered in (given | {"blend": answers}).items():
-            log.notes[f"validation accuracy, {name}"] = round(np.mean(answered == labels), 4)
-        gaps = calibration_gaps(probabilities[np.arange(len(labels)), answers], answers == labels)
-        log.notes["calibration error"] = round(calibration_error(gaps, len(labels)), 4)
+    labels = rows.labels[scored.rows.validation]
+    for name, merits in {"LSTM": scores, "linear model": linear_scores}.items():
+        log.note_accuracy(name, as_logits(merits).argmax(1), labels)
+    judged = Judged(scorer, scored.rows.validation, blend.probabilities(scores, linear_scores))
+    # Only the first worker's model is kept.
+    if job.reading and not job.replicas.worker:
+        judged = add_encoders(job, judged, log)
+    _note_quality(job, judged, labels, log)
+    probabilities = judged.probabilities
     vectors = networks[0].word_vectors[FIRST_WORD_ID:]
     word_vectors = WordVectors(words[: len(vectors)], vectors)
     if not folds:
-        return Fitted(scorer, log, probabilities, word_vectors)
+        return Fitted(judged.scorer, log, probabilities, word_vectors)
     crossed = np.zeros((len(rows.labels) - len(rows.unlabelled), rows.classes), np.float32)
     crossed[scored.rows.validation] = probabilities
-    return Fitted(scorer, log, crossed[rows.validation], word_vectors, crossed)
+    return Fitted(judged.scorer, log, crossed[rows.validation], word_vectors, crossed)
+
+
+def _note_quality(job: EvidenceJob, judged: Judged, labels: np.ndarray, log: TrainingLog) -> None:
+    if len(labels):
+        answers = job.task.answers(judged.probabilities, judged.scorer.answer_weights)
+        log.note_accuracy("blend", answers, labels)
+        sureness = judged.probabilities[np.arange(len(labels)), answers]
+        gaps = calibration_gaps(sureness, answers == labels)
+        log.notes["calibration error"] = round(calibration_error(gaps, len(labels)), 4)
 
 
 def _networks(

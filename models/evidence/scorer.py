@@ -11,7 +11,7 @@ from reviewflow.models.evidence.linear import Linear, linear_scores
 from reviewflow.models.evidence.lookup import Found, GramIndex
 from reviewflow.models.evidence.network import Network
 from reviewflow.models.evidence.pieces import Pieces
-from reviewflow.models.scorer import ExplainingScorer, log_odds
+from reviewflow.models.scorer import ExplainingScorer, Featuriser, log_odds
 from reviewflow.transform.keys import IDS
 from reviewflow.transform.preprocessing import Features
 
@@ -49,7 +49,7 @@ class EvidenceScorer(ExplainingScorer):
         return tf.nn.softmax(self._logits(features))
 
     def explain(
-        self, features: Features, chosen: tf.Tensor
+        self, features: Features, chosen: tf.Tensor, featurise: Featuriser
     ) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
         """The slope of the chosen class's log-odds as each token fades, with its share of every
         n-gram that it is part of."""

@@ -27,6 +27,11 @@ class TrainingLog:
             for name in ("val_loss", "val_accuracy"):
                 epoch[name] = float(np.mean([log.epochs[number][name] or 0 for log in folds]))
 
+    def note_accuracy(self, name: str, answers: np.ndarray, labels: np.ndarray) -> None:
+        """A member's worth, on held-out rows if there are any."""
+        if len(labels):
+            self.notes[f"validation accuracy, {name}"] = round(np.mean(answers == labels), 4)
+
     def write(self, folder: Path) -> None:
         """Write history.json and TensorBoard's logs. Runs of steps are averaged into points."""
         steps = np.array(self.batches)

@@ -20,6 +20,7 @@ from reviewflow.components.trainer import Trainer
 from reviewflow.components.transform import Transform
 from reviewflow.pipeline.runs.plan import Plan
 from reviewflow.storage import Location
+from reviewflow.store.artifacts import ENCODINGS_FOLDER
 
 
 def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
@@ -35,7 +36,10 @@ def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
         earlier, newer = plan.drift
         nodes.add(DriftValidator(earlier=earlier, newer=newer, spellings=plan.sources.spellings))
 
-    transformed = nodes.add(Transform(examples=examples, schema=schema, recipe=recipe.features))
+    cache = f"{plan.pipeline_root}/{ENCODINGS_FOLDER}" if recipe.reading else ""
+    transformed = nodes.add(
+        Transform(examples=examples, schema=schema, recipe=recipe.features, encodings_cache=cache)
+    )
     fitting: dict[str, Any] = {
         "examples": transformed["transformed_examples"],
         "transform_graph": transformed["transform_graph"],

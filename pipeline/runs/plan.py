@@ -60,6 +60,7 @@ def plan_for(history: History, run: Run) -> Plan:
             training=settings.training,
             task=SingleLabel(classes=run.classes, positive=run.positive_label),
             metric=settings.gate.metric,
+            reading=run.reading,
             text_columns=tuple(settings.data.text),
             file_digests=(
                 *named_files(settings.model),

@@ -21,6 +21,8 @@ class RunResult(BaseModel):
     live_version: int | None
     accuracy: float | None
     """On the gate's rows."""
+    pretrained: str | None
+    """The model's pretrained encoder, or the first of them."""
     reasons: list[str]
     notes: list[str]
     set_aside: list[SetAside]
@@ -49,6 +51,7 @@ def result_of(
         version=live if outcome in ("pushed", "unchanged") else None,
         live_version=live,
         accuracy=like.accuracy if like else None,
+        pretrained=like.reading.sources[0].name if like and like.reading else None,
         reasons=reasons,
         notes=run.notes,
         set_aside=run.set_aside,

@@ -72,15 +72,27 @@ def begin(history: History, request: RunRequest) -> Run | RunResult:
             model_key, eval_span and eval_span.digest, settings.gate, code_version()
         ),
     )
-    if known := foregone(run, earlier, live, history):
+
+    def repeat() -> RunResult | None:
+        if not (known := foregone(run, earlier, live, history)):
+            return None
         outcome, reasons, like = known
         if like is run:
             return _conclude(history, run, "refused", reasons)
         return result_of(history.workspace, run, outcome, reasons, like)
 
+    if result := repeat():
+        return result
+
+    from reviewflow.pipeline.intake.encoders import settle_encoders
     from reviewflow.pipeline.intake.preflight import prepare
 
     prepare(history.workspace, run, settings, live.classes if live else [])
+    if not settle_encoders(history.workspace, run):
+        # Not the model that the settings ask for, so a later run tries again.
+        run.model_key, run.fingerprint = digest_of(run.model_key), digest_of(run.fingerprint)
+        if result := repeat():
+            return result
     for old in earlier:
         if old.outcome == "running":
             history.save_run(abandoned(old, history.releases(old.name)))

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from reviewflow.models.evidence.blend import Belief, answer_weights, fit_blend
+from reviewflow.models.evidence.blend import Belief, fit_blend
+from reviewflow.models.training.mixing import answer_weights
 from tests.evidence.data import calibration_error
 
 BELIEF = Belief(weights=(0.4, 2.5, 0.0), spreads=(0.2, 2.0, 0.5))

@@ -15,6 +15,7 @@ from reviewflow.components.trainer import Trainer
 from reviewflow.components.transform import Transform
 from reviewflow.examples import files as parquet
 from reviewflow.models.order import Order
+from reviewflow.models.pretrained.source import Reading
 from reviewflow.models.recipe import Recipe
 from reviewflow.models.training.data import read_feature
 from reviewflow.models.training.replicas import Replicas
@@ -72,6 +73,7 @@ class Transformed:
     examples: standard_artifacts.Examples
     graph: standard_artifacts.TransformGraph
     classes: list[str]
+    reading: Reading | None = None
 
     @property
     def inputs(self):
@@ -87,7 +89,7 @@ class Transformed:
 
     def order(self, settings, base=None):
         uris = uris_of(**self.inputs | {"base_model": base and base.model})
-        return Order(recipe=recipe_of(settings, self.classes), uris=uris)
+        return Order(recipe=recipe_of(settings, self.classes, self.reading), uris=uris)
 
     def job(self, settings, base=None):
         return self.order(settings, base).job(Replicas(), lambda *_: None)
@@ -96,27 +98,40 @@ class Transformed:
         return self.order(settings, base).fit(Replicas(), lambda *_: None, trial=trial)
 
 
-def recipe_of(settings, classes):
+def recipe_of(settings, classes, reading=None):
     sections = {name: getattr(settings, name) for name in ("text", "model", "training")}
     task = SingleLabel(classes=classes, positive=settings.labels.positive)
     columns = tuple(settings.data.text)
-    return Recipe(**sections, task=task, metric=settings.gate.metric, text_columns=columns)
+    return Recipe(
+        **sections, task=task, metric=settings.gate.metric, text_columns=columns, reading=reading
+    )
 
 
 def transform(
-    folder, settings, splits, *, classes=None, rows_per_file=2000, beam_options=(), crossed=False
+    folder,
+    settings,
+    splits,
+    *,
+    classes=None,
+    rows_per_file=2000,
+    beam_options=(),
+    crossed=False,
+    reading=None,
+    cache=None,
 ):
     classes = classes or sorted({label for _, label in splits["train"]})
     result = Transformed(
         artifact(standard_artifacts.Examples, folder / "transformed"),
         artifact(standard_artifacts.TransformGraph, folder / "graph"),
         classes,
+        reading,
     )
     Transform.execute(
         Executor(Executor.Context(beam_pipeline_args=list(beam_options))),
         examples=write_examples(folder / "examples", splits, rows_per_file, crossed),
         schema=None,
-        recipe=recipe_of(settings, classes).features,
+        recipe=recipe_of(settings, classes, reading).features,
+        encodings_cache=str(cache or folder / "cache"),
         transform_graph=result.graph,
         transformed_examples=result.examples,
     )
@@ -145,7 +160,7 @@ def train(folder, settings, transformed, **inputs):
     Trainer.execute(
         Executor(Executor.Context(tmp_dir=str(folder), unique_id="scratch")),
         **transformed.inputs | {"hyperparameters": None} | {k: v for k, (v,) in inputs.items()},
-        recipe=recipe_of(settings, transformed.classes),
+        recipe=recipe_of(settings, transformed.classes, transformed.reading),
         distribute=settings.distribute,
         warm_folds=False,
         model=result.model,

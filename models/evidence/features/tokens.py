@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from reviewflow.transform.words import BREAK, UNSPACED_CHARACTER
+from reviewflow.transform.words import BREAK, UNSPACED_CHARACTER, split_at
 
 MOST_BYTES = 65_536
 
@@ -25,11 +25,7 @@ def space_tokens(texts: tf.Tensor) -> tf.Tensor:
 
 
 def split_tokens(spaced: tf.Tensor) -> tf.RaggedTensor:
-    # The raw op: `tf.strings.split` wraps it in dozens more.
-    places, tokens, _ = tf.raw_ops.StringSplit(input=spaced, delimiter=" ")
-    texts = tf.size(spaced, tf.int64)
-    splits = tf.searchsorted(places[:, 0], tf.range(texts + 1), out_type=tf.int64)
-    return tf.RaggedTensor.from_row_splits(tokens, splits, validate=False)
+    return split_at(spaced, " ")
 
 
 def hash_tokens(tokens: tf.RaggedTensor) -> tf.RaggedTensor:

@@ -1,0 +1,1 @@
+"""A pretrained encoder as a member of the default model."""

@@ -1,0 +1,70 @@
+"""Asks the encoders only about texts that the quick members are unsure of, and blends them all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.special
+
+from reviewflow.models.training.mixing import fit_mix
+
+ALWAYS = 2.0
+"""A threshold that no probability reaches."""
+
+# Where small data sets put the weights of the quick blend, and of all the heads together.
+_QUICK_WEIGHT, _HEADS_WEIGHT, _SPREAD = 0.4, 0.85, 0.2
+# The share of right answers that may be given up for not asking.
+_LOSS_ALLOWED = 0.001
+_FEWEST_TO_JUDGE_BY = 200
+# Held-out rows say little about the surest mistakes, so this share is asked about in any case.
+_LEAST_ASKED = 0.1
+LEAST_PROBABILITY = 1e-30
+
+
+@dataclass(frozen=True)
+class Cascade:
+    weights: np.ndarray
+    """Of the quick blend's logits, and then of each head's."""
+    bias: np.ndarray
+    threshold: float = ALWAYS
+    """The encoders are asked if the quick blend gives no class this much."""
+
+    def blended(self, quick: np.ndarray, heads: list[np.ndarray]) -> np.ndarray:
+        logits = np.tensordot(self.weights, [_logits(quick), *heads], 1) + self.bias
+        return scipy.special.softmax(logits, 1).astype(np.float32)
+
+    def asks(self, quick: np.ndarray) -> np.ndarray:
+        return quick.max(1) < self.threshold
+
+
+def fit_cascade(
+    quick: np.ndarray, heads: list[np.ndarray], labels: np.ndarray, sizes: np.ndarray
+) -> Cascade:
+    """From held-out rows' quick probabilities and heads' logits. It asks about every text."""
+    centre = np.r_[_QUICK_WEIGHT, np.full(len(heads), _HEADS_WEIGHT / len(heads)), 0]
+    spreads = np.full(len(centre), _SPREAD)
+    weights, bias = fit_mix([_logits(quick), *heads], labels, sizes, centre, spreads)
+    return Cascade(weights[:-1], bias)
+
+
+def threshold_for(
+    quick: np.ndarray, blended: np.ndarray, sureness: np.ndarray, most_asked: float
+) -> float:
+    """`sureness` is the quick blend's top probability on all held-out rows, encoded or not.
+
+    What not asking would lose is reckoned from the blend's own probabilities, which are much
+    steadier than a count of mistakes.
+    """
+    threshold = ALWAYS
+    if len(quick) >= _FEWEST_TO_JUDGE_BY:
+        losses = blended.max(1) - blended[np.arange(len(quick)), quick.argmax(1)]
+        surest = np.argsort(-quick.max(1), kind="stable")
+        spared = np.searchsorted(np.cumsum(losses[surest]), _LOSS_ALLOWED * len(quick))
+        needed = quick[surest[spared - 1]].max() if spared else ALWAYS
+        threshold = max(needed, np.quantile(sureness, _LEAST_ASKED))
+    if most_asked < 1 and len(sureness):
+        threshold = min(threshold, np.quantile(sureness, most_asked))
+    return float(threshold)
+
+
+def _logits(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(probabilities, LEAST_PROBABILITY))

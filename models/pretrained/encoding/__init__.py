@@ -1,0 +1,1 @@
+"""Encodes the training rows once, for the Tuner and the Trainer."""

@@ -1,0 +1,171 @@
+"""Whether texts are in English. The safe answer is no: the multilingual encoder reads it too."""
+
+import re
+from collections.abc import Iterable
+
+# Common words that are not also words of the other group's languages.
+_ENGLISH = frozenset(
+    [
+        "the",
+        "and",
+        "of",
+        "to",
+        "that",
+        "this",
+        "with",
+        "for",
+        "you",
+        "your",
+        "it",
+        "its",
+        "they",
+        "their",
+        "them",
+        "there",
+        "what",
+        "which",
+        "who",
+        "how",
+        "when",
+        "where",
+        "why",
+        "not",
+        "but",
+        "from",
+        "have",
+        "has",
+        "had",
+        "are",
+        "were",
+        "been",
+        "be",
+        "would",
+        "could",
+        "should",
+        "can",
+        "does",
+        "did",
+        "my",
+        "our",
+        "we",
+        "she",
+        "his",
+        "about",
+        "at",
+        "by",
+        "if",
+        "or",
+        "up",
+        "out",
+        "just",
+        "very",
+        "after",
+        "over",
+        "new",
+        "says",
+        "please",
+    ]
+)
+_FOREIGN = frozenset(
+    [
+        "le",
+        "les",
+        "des",
+        "du",
+        "et",
+        "est",
+        "une",
+        "pas",
+        "que",
+        "qui",
+        "pour",
+        "avec",
+        "dans",
+        "je",
+        "il",
+        "el",
+        "los",
+        "las",
+        "una",
+        "por",
+        "para",
+        "con",
+        "pero",
+        "muy",
+        "del",
+        "es",
+        "y",
+        "der",
+        "das",
+        "und",
+        "ist",
+        "nicht",
+        "ein",
+        "eine",
+        "ich",
+        "mit",
+        "sehr",
+        "zu",
+        "het",
+        "een",
+        "niet",
+        "ik",
+        "zijn",
+        "di",
+        "che",
+        "sono",
+        "molto",
+        "não",
+        "uma",
+        "muito",
+        "um",
+        "em",
+        "yang",
+        "dan",
+        "tidak",
+        "ini",
+        "itu",
+        "och",
+        "att",
+        "det",
+        "är",
+        "og",
+        "ikke",
+        "på",
+        "nie",
+        "się",
+        "jest",
+        "bir",
+        "ve",
+        "bu",
+        "çok",
+        "ja",
+        "ei",
+        "oli",
+        "na",
+        "ya",
+        "wa",
+        "ang",
+        "ng",
+        "sa",
+    ]
+)
+_WORD = re.compile(r"[^\W\d_]+")
+_CHARACTERS_READ = 1000
+_LEAST_ENGLISH_WORDS = 0.06
+_MOST_FOREIGN_TEXTS = 0.1
+_MOST_OTHER_LETTERS = 0.05
+
+
+def is_english(texts: Iterable[str]) -> bool:
+    """Many of the words are common English ones, and few texts are plainly something else."""
+    english = words = foreign_texts = count = 0
+    for text in texts:
+        if not (found := _WORD.findall(text[:_CHARACTERS_READ].lower())):
+            continue
+        ours, theirs = (sum(word in known for word in found) for known in (_ENGLISH, _FOREIGN))
+        letters = "".join(found)
+        other_letters = 1 - len(letters.encode("ascii", "ignore")) / len(letters)
+        foreign_texts += theirs > ours or other_letters > _MOST_OTHER_LETTERS
+        english, words, count = english + ours, words + len(found), count + 1
+    return english > _LEAST_ENGLISH_WORDS * words and foreign_texts <= _MOST_FOREIGN_TEXTS * count

@@ -1,0 +1,1 @@
+"""An encoder's own tokeniser, in ops that stock TensorFlow Serving has."""
