@@ -13,7 +13,7 @@ import pyarrow as pa
 from grpc import StatusCode
 
 from reviewflow import progress
-from reviewflow.corpus.records import read_records
+from reviewflow.corpus.scoring import read_for_scoring
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.corpus.writer import table_writer
 from reviewflow.errors import DataError
@@ -87,7 +87,7 @@ def _open_records(
 
     def opened(settings: DataSettings) -> tuple[Records, int]:
         counts: list[int] = []
-        records = read_records(source, settings, downloads, counts.append)
+        records = read_for_scoring(source, settings, downloads, counts.append)
         return chain([next(records)], records), counts[0]
 
     trained = [] if data.text else scorer.text_columns()

@@ -1,26 +1,26 @@
 """Users' files as labelled rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 
 import pyarrow as pa
 
-from reviewflow.corpus.classes import DROPPED, NO_LABEL, Classes, tagged
+from reviewflow.corpus.classes import DROPPED, Classes, tagged
 from reviewflow.corpus.columns import names
 from reviewflow.corpus.columns.annotations import with_annotations_resolved
 from reviewflow.corpus.columns.finder import ColumnFinder
-from reviewflow.corpus.columns.label_cells import LabelColumns, Written, label_reader
+from reviewflow.corpus.columns.label_cells import LabelColumns
 from reviewflow.corpus.columns.margins import skip_margins
 from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.corpus.discovery.tables import Tables
 from reviewflow.corpus.faults import Faults
 from reviewflow.corpus.formats.detect import Wanted
 from reviewflow.corpus.formats.parts import Part
-from reviewflow.corpus.labels import tidy_label
+from reviewflow.corpus.row_labels import labeller, require_one_label_each
 from reviewflow.corpus.settings import DataSettings, LabelSettings
 from reviewflow.corpus.summary import ReadSummary, RowCounts, Skip
-from reviewflow.corpus.table import Cells, Table, Unreadable, as_text, listed
+from reviewflow.corpus.table import Table, Unreadable, as_text, listed
 from reviewflow.corpus.texts import (
     TextRow,
     batched,
@@ -35,9 +35,6 @@ from reviewflow.workspace import StrPath
 COLUMN_PREFIX = "column:"
 
 _NO_TEXT = Unreadable("no text field", "Give every record the same fields.")
-_NOT_ANNOTATED = NO_LABEL._replace(expected=True)
-_NO_TAG = Unreadable("no column marked 1", "Mark one column in each row.")
-_SEVERAL_LABELS = Unreadable("more than one label", "A model gives one class a text: keep one.")
 _MOST_NOTES = 20
 
 
@@ -111,7 +108,7 @@ class _Reading:
         for rows in batched(self._usable_rows(table, texts, labels, faults)):
             yield self._batch(table, rows, extras)
         if labels and self._settings.kind is None:
-            self._require_one_label_each(table, labels, faults)
+            require_one_label_each(table, labels, faults, self._classes, self._settings)
         faults.require_few()
         for skip in faults.skips():
             if (earlier := self._skips.setdefault(skip.reason, skip)) is not skip:
@@ -136,35 +133,12 @@ class _Reading:
         if chosen != first:
             table.notes.append(f"the columns read are {listed([n for n in chosen if n])}")
 
-    def _labeller(self, table: Table, columns: LabelColumns) -> Callable[[Cells], Written]:
-        """A function that gives a row's spelling, or its tags', or why it is skipped."""
-        read, classes = label_reader(columns, table.sample(), self._settings), self._classes
-        wants_tags = self._settings.kind == "multiple"
-        unlabelled = _NOT_ANNOTATED if table.partly_labelled else NO_LABEL
-        untagged = _NO_TAG if len(columns.names) > 1 else _NOT_ANNOTATED
-
-        def label(cells: Cells) -> Written:
-            written = read(cells)
-            if isinstance(written, Unreadable):
-                return written
-            if isinstance(written, list):
-                classes.in_lists.update(map(tidy_label, written))
-            elif not wants_tags or (table.partly_labelled and not written.strip()):
-                name = classes.spelling(written)
-                return unlabelled if name is NO_LABEL else name
-            tags = classes.spellings([written] if isinstance(written, str) else written)
-            if wants_tags or isinstance(tags, Unreadable):
-                return tags
-            if tags:
-                return tags[0] if len(tags) == 1 else _SEVERAL_LABELS
-            return DROPPED if DROPPED in map(classes.spelling, written) else untagged
-
-        return label
-
     def _usable_rows(
         self, table: Table, texts: list[str], labels: LabelColumns | None, faults: Faults
     ) -> Iterator[TextRow]:
-        label_of = self._labeller(table, labels) if labels else lambda _: ""
+        label_of = (
+            labeller(table, labels, self._classes, self._settings) if labels else lambda _: ""
+        )
         for number, cells in table.rows:
             if not cells:
                 continue
@@ -179,25 +153,6 @@ class _Reading:
                 faults.add(number, label)
             else:
                 yield TextRow(text, label, cells if self._extras else {})
-
-    def _require_one_label_each(self, table: Table, labels: LabelColumns, faults: Faults) -> None:
-        """A few rows with several labels are slips, and are skipped. More than that are tags."""
-        if faults.count(NO_LABEL):  # they may be rows with no tag
-            self._classes.require_unjoined(table.file, only_if_certain=True)
-        if not faults.are_many(_SEVERAL_LABELS, _NO_TAG):
-            return
-        file, row = faults.first_place(_SEVERAL_LABELS, _NO_TAG)
-        advice = "Keep one label for each text, or drop the others in labels.map."
-        if len(labels.names) > 1:
-            advice = "If one of these columns is the label, name it alone with --label."
-        count = faults.count(_SEVERAL_LABELS, _NO_TAG)
-        raise tagged(
-            f"{file} has tags: {count:,} of {faults.rows:,} rows, first row {row}, have not one "
-            "label but several or none",
-            advice,
-            self._settings,
-            listed(labels.names),
-        )
 
     def _batch(self, table: Table, rows: list[TextRow], extras: list[str]) -> pa.RecordBatch:
         self._kept += len(rows)

@@ -56,7 +56,9 @@ class Table:
     documents: Sequence[str] = ()
     """The file of each row, where each row is a file."""
     partitions: Sequence[str] = ()
-    """The columns that come from the folders' names, and so have one value in this file."""
+    """The columns that the folders' names give, and which so have one value in this file."""
+    alone: bool = False
+    """No other table is read with it."""
     annotated: Sequence[str] = ()
     """The columns that a labelling tool says are labels."""
     partly_labelled: bool = False
@@ -75,12 +77,12 @@ class Table:
         first, self.rows = peek(self.rows)
         return [cells for _, cells in first if cells and isinstance(cells, dict)]
 
-    def is_small(self) -> bool:
-        """Whether the sample is the whole table."""
+    def is_all_sampled(self) -> bool:
+        """Whether the sample is all that is read."""
         first, self.rows = peek(self.rows)
         beyond = list(islice(self.rows, len(first) + 1))
         self.rows = chain(beyond, self.rows)
-        return len(beyond) == len(first)
+        return self.alone and len(beyond) == len(first)
 
     def look_further(self, is_wanted: Callable[[str], bool]) -> list[str]:
         """The first wanted columns that later rows bring in. They are added to `names`."""

@@ -26,7 +26,7 @@ class TextRow(NamedTuple):
 UNDECODABLE = Unreadable(
     "bytes that are not valid text", "Save the file as UTF-8, or set data.encoding."
 )
-SHEET_ERROR = Unreadable(
+_SHEET_ERROR = Unreadable(
     "a spreadsheet error, or a formula with no saved value",
     "Mend the cell and save the workbook. Text that starts with =, + or - needs a leading '.",
 )
@@ -63,14 +63,20 @@ def string_array(texts: Sequence[str]) -> pa.Array:
     )
 
 
+def fault_in(cell: object) -> Unreadable | None:
+    if isinstance(cell, SheetError):
+        return _SHEET_ERROR
+    return cell if isinstance(cell, Unreadable) else None
+
+
 def text_of(table: Table, number: int, cells: Cells, columns: Sequence[str]) -> str | Unreadable:
     """The row's text columns, joined. Raises DataError past the limit."""
-    pieces = [cells.get(name) for name in columns]
-    if SheetError in map(type, pieces):
-        return SHEET_ERROR
-    if Unreadable in map(type, pieces):
-        return next(piece for piece in pieces if isinstance(piece, Unreadable))
-    text = TEXT_SEPARATOR.join(map(as_text, pieces))
+    text = cells.get(columns[0]) if len(columns) == 1 else None
+    if type(text) is not str:
+        pieces = [cells.get(name) for name in columns]
+        if fault := next(filter(None, map(fault_in, pieces)), None):
+            return fault
+        text = TEXT_SEPARATOR.join(map(as_text, pieces))
     if len(text) > MAX_TEXT_CHARACTERS:
         file, row = table.place(number)
         raise DataError(

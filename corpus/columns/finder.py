@@ -100,7 +100,7 @@ class ColumnFinder:
             later = table.look_further(lambda n: n not in others and names.plain(n) in _SURE_LABELS)
             found = [[name] for name in later]
         if not found:
-            answers = any(names.has(name, names.ANSWER_WORDS) for name in others)
+            answers = any(map(names.is_answer, others))
             raise NoLabelsError(
                 f"{table.file} has no column that looks like labels"
                 + ", only a model's answers" * answers

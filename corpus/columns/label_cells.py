@@ -12,13 +12,13 @@ from reviewflow.corpus.columns.profile import Profile, as_flag
 from reviewflow.corpus.columns.separators import split_tags
 from reviewflow.corpus.limits import MAX_LABEL_CHARACTERS
 from reviewflow.corpus.settings import LabelSettings
-from reviewflow.corpus.table import Cells, SheetError, Unreadable, as_text
-from reviewflow.corpus.texts import SHEET_ERROR
+from reviewflow.corpus.table import Cells, Unreadable, as_text
+from reviewflow.corpus.texts import fault_in
 
 Written = str | list[str] | Unreadable
 """One label as it stands in a cell, which may be empty; any number of tags; or a fault."""
 
-NOT_CORRECTED = Unreadable("no correction", expected=True)
+_NOT_CORRECTED = Unreadable("no correction", expected=True)
 _NOT_A_FLAG = Unreadable("a tag's column that is neither 0 nor 1", "Write 0 or 1 in each.")
 _NESTED = Unreadable(
     "a label that marks parts of the text", "Export labels for whole texts, or check --label."
@@ -80,7 +80,7 @@ def label_reader(
         return [str(place) for place, flag in enumerate(flags) if as_flag(flag)]
 
     def of_none(_: Cells) -> Written:
-        return NOT_CORRECTED
+        return _NOT_CORRECTED
 
     read: Callable[[Cells], Written]
     if len(columns.names) == 1:
@@ -90,19 +90,19 @@ def label_reader(
         read = of_flags if flagged else of_several
     else:
         read = of_none
-    if (corrections := columns.corrections) is None:
-        return read
-    return lambda cells: (
-        of_cell(cells[corrections]) if as_text(cells.get(corrections)).strip() else read(cells)
-    )
+
+    def corrected(cells: Cells) -> Written:
+        correction = cells.get(columns.corrections or "")
+        written = of_cell(correction) if as_text(correction).strip() else read(cells)
+        return _NOT_CORRECTED if written == "" else written
+
+    return corrected if columns.corrections else read
 
 
 def written_in(cell: Any, separator: str | None = None, *, keep_whole: bool = False) -> Written:
     """With `keep_whole`, text that reads as a list of several is one label all the same."""
-    if isinstance(cell, Unreadable):
-        return cell
-    if type(cell) is SheetError:
-        return SHEET_ERROR
+    if fault := fault_in(cell):
+        return fault
     if isinstance(cell, list):
         nested = any(isinstance(item, list | dict) for item in cell)
         return _NESTED if nested else [as_text(item) for item in cell]

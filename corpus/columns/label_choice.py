@@ -18,8 +18,8 @@ class LabelChoice:
     ) -> None:
         """A model's own answers are never among the candidates."""
         self._table, self._profile = table, profile
-        self._columns = [name for name in columns if not names.has(name, names.ANSWER_WORDS)]
-        self._is_small = cache(table.is_small)
+        self._columns = [name for name in columns if not names.is_answer(name)]
+        self._all_sampled = cache(table.is_all_sampled)
         self._scored = len(self._columns) < len(columns)
 
     def candidates(self) -> list[list[str]]:
@@ -32,7 +32,9 @@ class LabelChoice:
                 return [members]
         columns = [name for name in self._columns if not self._profile(name).unique]
         if general := names.called(names.CLASS, columns):
-            return [[name] for name in general]
+            constant = all(map(self._is_constant, general))
+            rivals = names.called(names.TASK, columns) if constant else []
+            return [[name] for name in general + rivals]
         found = self._by_name_or_values(columns)
         if self._are_tags(flags, found):
             return [flags]
@@ -90,13 +92,13 @@ class LabelChoice:
         return len(flags) > 2 and not names.has(found[0], names.LABEL_WORDS)
 
     def _is_constant(self, name: str) -> bool:
-        """In the whole file: the first rows of a sorted one have a single class too."""
+        """In all the data: the first rows of a sorted one have a single class too."""
         profile = self._profile(name)
         return (
             len(profile.counts) == 1
             and len(profile.values) >= _ROWS_TO_TELL
             and name not in self._table.partitions
-            and self._is_small()
+            and self._all_sampled()
         )
 
     def _without_constants(self, found: list[str], columns: list[str]) -> list[str]:

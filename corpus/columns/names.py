@@ -32,9 +32,9 @@ ID_WORDS = _names("id ids idx index key uuid guid no nr unnamed row")
 METADATA_WORDS = ID_WORDS | _names("""
     date time timestamp created year month day user username author reviewer source lang language
     split fold url link file filename country location length count confidence
-    annotator approver agreement updated
+    annotator approver labeler labeller rater by agreement updated
 """)
-ANSWER_WORDS = _names("predicted prediction predictions pred preds suggested probability proba")
+_ANSWER_WORDS = _names("predicted prediction predictions pred preds suggested probability proba")
 CORRECTIONS = _names("correctedlabel")
 
 _KNOWN = TEXT | TITLE | LABEL | CLASS | TASK | RATING | {"id"}
@@ -57,6 +57,11 @@ def called(known: Collection[str], columns: Iterable[str]) -> list[str]:
 
 def has(name: str, wanted: Set[str]) -> bool:
     return not wanted.isdisjoint(words(name))
+
+
+def is_answer(name: str) -> bool:
+    """Whether the column holds what a model said."""
+    return has(name, _ANSWER_WORDS) or (has(name, {"model"}) and has(name, LABEL_WORDS))
 
 
 def ends_as_label(name: str) -> bool:

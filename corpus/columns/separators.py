@@ -5,6 +5,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 _SEPARATORS = "|,;#"
+_USUAL_IN_NAMES = "/+ "
+_FEWEST_COMBINATIONS = 5
 
 
 class Joining(NamedTuple):
@@ -28,6 +30,7 @@ def find_joining(labels: Collection[str], *, has_tags: bool = False) -> Joining 
     found = [
         joining for separator in _SEPARATORS if (joining := _joining(labels, separator, has_tags))
     ]
+    found += filter(None, (_combining(labels, separator) for separator in _USUAL_IN_NAMES))
     return max(found, key=lambda joining: joining.certain, default=None)
 
 
@@ -59,6 +62,16 @@ def _joining(labels: Collection[str], separator: str, has_tags: bool) -> Joining
     moving = any(len(set(found)) > 1 for found in places.values())
     certain = unspaced or (mostly_recurring and (bool(partly_alone) or moving))
     return Joining(separator, example, certain)
+
+
+def _combining(labels: Collection[str], separator: str) -> Joining | None:
+    """Such a character raises a doubt only where many labels are made wholly of other labels."""
+    known = set(labels)
+    joined = [label for label in labels if len(split_tags(label, separator)) > 1]
+    combined = [label for label in joined if known.issuperset(split_tags(label, separator))]
+    if len(combined) >= max(_FEWEST_COMBINATIONS, len(joined) / 2):
+        return Joining(separator, combined[0], False)
+    return None
 
 
 def _is_half_or_whole(parts: list[str]) -> bool:

@@ -17,11 +17,13 @@ _BATCH_WORDS = names.METADATA_WORDS | {"batch", "ds", "dt", "hour", "part", "spa
 def with_partitions(table: Table) -> Table:
     """The table, with a column for each such folder directly above its file."""
     folders = takewhile(bool, map(_FOLDER.fullmatch, reversed(table.file.split("/")[:-1])))
-    values = {
+    given = {
         unquote(folder[1]): None if folder[2] == _NULL else unquote(folder[2])
         for folder in reversed(list(folders))
-        if folder and unquote(folder[1]) not in table.names
+        if folder
     }
+    table.partitions = list(given)
+    values = {name: value for name, value in given.items() if name not in table.names}
 
     def widened(rows: Iterator[Row]) -> Iterator[Row]:
         for number, cells in rows:
@@ -29,7 +31,6 @@ def with_partitions(table: Table) -> Table:
 
     if values:
         table.names, table.rows = [*table.names, *values], widened(table.rows)
-        table.partitions = list(values)
     if values and table.schema is not None:
         import pyarrow as pa
 

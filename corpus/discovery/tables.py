@@ -42,6 +42,7 @@ class Tables:
 
     def __iter__(self) -> Iterator[Table]:
         for table in self._all():
+            table.alone = [Path(table.file)] == list(self._paths)
             table.rows = _explained(table.file, table.rows)
             yield table
             self._note(table.file, table.notes)

@@ -38,7 +38,7 @@ def _encoding_of(sample: bytes, notes: list[str]) -> str:
 
     # One damaged byte makes chardet rule UTF-8 out, so such bytes are kept from it.
     sound = sample.decode("utf-8", "ignore").encode()
-    if 2 * len(sound.translate(None, _ASCII)) > len(sample.translate(None, _ASCII)):
+    if 3 * len(sound.translate(None, _ASCII)) >= 2 * len(sample.translate(None, _ASCII)):
         sample = sound
     found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
     encoding = found["encoding"] or "utf-8"

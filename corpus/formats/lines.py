@@ -12,7 +12,7 @@ LineParser = Callable[[str], Cells]
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
 _NEXT_MARK = re.compile(r"[,;|]?__label__")
-_GLUED_MARK = re.compile(r"__label__[^\s,;|]+([,;|])(?!__label__)\S")
+_GLUED_MARK = re.compile(r"__label__([^\s,;|]+)([,;|])(?!__label__)\S")
 _TREC = re.compile(r"(?P<label>[A-Z]+):(?P<fine>[a-z]+) (?P<text>.*)")
 _NUMBERED = re.compile(r"(?P<label>[+-]?\d{1,2})[ \xa0](?P<text>.*)")
 
@@ -51,10 +51,11 @@ def find_line_parser(head: list[str], *, declared: bool) -> LineParser | None:
 
 def require_spaced_marks(file: str, head: list[str]) -> None:
     """Raise DataError for lines such as `__label__pos,The film`, which have two readings."""
-    marks = [_GLUED_MARK.match(line) for line in head]
-    glued = {number: mark[1] for number, mark in enumerate(marks, 1) if mark}
-    if 2 * len(glued) > sum(bool(line.strip()) for line in head):
-        number, character = next(iter(glued.items()))
+    glued = {n: mark for n, line in enumerate(head, 1) if (mark := _GLUED_MARK.match(line))}
+    labels = set(_FASTTEXT_LABEL.findall("".join(head)))
+    usual = 2 * len(glued) > sum(bool(line.strip()) for line in head)
+    if doubtful := [(n, mark[2]) for n, mark in glued.items() if usual or mark[1] in labels]:
+        number, character = doubtful[0]
         raise DataError(
             f"{file}, row {number}: there is no space after the label, so the word after "
             f"{character!r} could be more of the label or the start of the text. Put a space "

@@ -1,9 +1,6 @@
 """Excel workbooks."""
 
-import re
-import zipfile
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import IO, Any
 
 from python_calamine import (
@@ -17,24 +14,17 @@ from python_calamine import (
 from reviewflow.corpus.columns.finder import ColumnFinder
 from reviewflow.corpus.formats.grid import GridRow, grid_table
 from reviewflow.corpus.formats.parts import Part, choose_part
+from reviewflow.corpus.formats.sheet_xml import Place, survey
 from reviewflow.corpus.formats.streams import damaged
-from reviewflow.corpus.limits import MAX_SHEET_CELLS
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.corpus.table import SheetError, Table, listed
 from reviewflow.errors import DataError
 
-_ADDRESS = rb"""\sr=["']([A-Za-z]{1,3})(\d{1,10})["']"""
-_ATTRIBUTES = rb"""(?:\s+[\w:]+="[^"<>]*")*+\s*"""
-_FILLED_CELL = re.compile(_ADDRESS + rb"(?!" + _ATTRIBUTES + rb"(?:/>|>\s*</))")
-_UNCALCULATED_CELL = re.compile(_ADDRESS + _ATTRIBUTES + rb"><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>")
 _UNCALCULATED = SheetError("#UNCALCULATED")
-
-_Place = tuple[int, int]
-"""A row and a column, from 1."""
 
 
 def read_workbook(file: str, stream: IO[bytes], data: DataSettings, part: Part) -> Table:
-    uncalculated = _survey(file, stream)
+    uncalculated = survey(file, stream)
     stream.seek(0)
     try:
         workbook = CalamineWorkbook.from_filelike(stream)
@@ -50,46 +40,6 @@ def read_workbook(file: str, stream: IO[bytes], data: DataSettings, part: Part) 
         return table
     except CalamineError as error:
         raise damaged(file, error) from None
-
-
-def _survey(file: str, stream: IO[bytes]) -> set[_Place]:
-    """Where formulas lack a saved value, which calamine gives as empty.
-
-    Raises DataError for a far-off cell: calamine would allocate the sheet's whole rectangle.
-    """
-    archive, uncalculated = zipfile.ZipFile(stream), set[_Place]()
-    for name in archive.namelist():
-        rows = columns = 0
-        with archive.open(name) as member:
-            for xml in _whole_cells(member):
-                if addresses := _FILLED_CELL.findall(xml):
-                    letters, numbers = map(set, zip(*addresses, strict=True))
-                    columns = max(columns, *map(_column_number, letters))
-                    rows = max(rows, *map(int, numbers))
-                if b"<f>" in xml:
-                    found = _UNCALCULATED_CELL.findall(xml)
-                    uncalculated |= {(int(row), _column_number(column)) for column, row in found}
-        if rows * columns > MAX_SHEET_CELLS:
-            raise DataError(
-                f"{file} has a sheet of {rows:,} rows by {columns:,} columns, past the limit of "
-                f"{MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, or save as CSV."
-            )
-    return uncalculated
-
-
-def _whole_cells(member: IO[bytes]) -> Iterator[bytes]:
-    """The XML in blocks that end between rows, unless a row is very long."""
-    rest = b""
-    for block in iter(partial(member.read, 1 << 20), b""):
-        xml = rest + block
-        cut = xml.rfind(b"row>", len(rest))
-        yield xml[:cut] if cut >= 0 else xml
-        rest = xml[cut:] if cut >= 0 else xml[-20:]
-    yield rest
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter & 31) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
 def _named(file: str, workbook: CalamineWorkbook, wanted: str) -> str:
@@ -144,7 +94,7 @@ def _merit(open_sheet: Callable[[str], Table], sheet: str, data: DataSettings) -
     return merit
 
 
-def _rows(workbook: CalamineWorkbook, name: str, uncalculated: set[_Place]) -> Iterator[GridRow]:
+def _rows(workbook: CalamineWorkbook, name: str, uncalculated: set[Place]) -> Iterator[GridRow]:
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start is None:
         return

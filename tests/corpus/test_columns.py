@@ -68,6 +68,8 @@ def table(kinds, count=60):
         ("text,dimension,verdict", "T same long", "text", "verdict"),
         ("text,dimension,verdict", "T same word", "text", "verdict"),
         ("text,type,category", "T same word", "text", "category"),
+        ("text,label_checked_by,verdict", "T word word", "text", "verdict"),
+        ("text,model_label,sentiment", "T word word", "text", "sentiment"),
         ("text,predicted_label,sentiment", "T word word", "text", "sentiment"),
         ("review,rating,sentiment", "T stars word", "review", "sentiment"),
         ("Bewertungstext,Urteil", "T word", "bewertungstext", "urteil"),
@@ -100,6 +102,7 @@ def test_found_without_flags(tmp_path, header, kinds, text, label, separator):
         ("comment_text,toxic,threat", "T 01 0", r"(?s)--label.*'toxic'.*'threat'"),
         ("text,category,rating", "T word stars", r"(?s)'category'.*'rating'"),
         ("text,sentiment,topic", "T word word", r"(?s)'sentiment'.*'topic'"),
+        ("text,class,sentiment", "T same word", r"(?s)'class'.*'sentiment'"),
         ("text,category,verified", "T same bool", r"(?s)'category'.*'verified'"),
         ("text,predicted_label,predicted_score", "T word float", "only a model's answers"),
         ("text,prediction,score,gift", "T word 01 bool", "only a model's answers"),
@@ -171,9 +174,19 @@ def test_corrections_overrule_labels_and_never_bring_in_answers(tmp_path):
     path = put(tmp_path / "a.csv", as_csv(rows, header))
     assert read(path)[1].labels == read(path, label="corrected_label")[1].labels == {"a": 2, "c": 1}
     assert read(path, label="label")[1].labels == {"a": 3}
-    put(path, as_csv(rows, ["text", "predicted_label", *header[2:]]))
-    found, summary = read(path)
-    assert (found, summary.skips[0].reason) == ([(rows[1][0], "c")], "no correction")
+    unlabelled = [(text, "", *rest) for text, _, *rest in rows]
+    for content in as_csv(rows, ["text", "pred", *header[2:]]), as_csv(unlabelled, header):
+        found, summary = read(put(path, content))
+        assert (found, summary.skips[0].reason) == ([(rows[1][0], "c")], "no correction")
+
+
+@pytest.mark.parametrize("folder", ["{}", "verdict={}"])
+def test_a_column_that_is_constant_in_each_of_several_files_stays_a_candidate(tmp_path, folder):
+    for verdict in ("neg", "pos"):
+        rows = [(*row, verdict) for row in table("T stars")]
+        put(tmp_path / folder.format(verdict) / "a.csv", as_csv(rows, ["text", "shop", "verdict"]))
+    with pytest.raises(DataError, match=r"(?s)'shop'.*'verdict'"):
+        read(tmp_path)
 
 
 def test_a_wrong_name_lists_the_columns(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from reviewflow.corpus.records import read_records
+from reviewflow.corpus.scoring import read_for_scoring
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.corpus.writer import table_writer
 from reviewflow.errors import DataError, InputError
@@ -22,7 +22,7 @@ FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "{=1+1}", "<r><t>x
 
 
 def scored(path):
-    batches = list(read_records(path, DataSettings()))
+    batches = list(read_for_scoring(path, DataSettings()))
     table = pa.Table.from_batches([batch for batch, _ in batches])
     return table.to_pylist(), [text for _, texts in batches for text in texts.to_pylist()]
 
@@ -82,7 +82,7 @@ def test_columns_that_python_cannot_hold_are_carried_along(tmp_path, suffix):
     pq.write_table(table, tmp_path / "a.parquet")
     assert read(tmp_path / "a.parquet")[0] == [("Fine", "pos")]
     with table_writer(tmp_path / f"out.{suffix}") as append:
-        append(next(read_records(tmp_path / "a.parquet", DataSettings()))[0])
+        append(next(read_for_scoring(tmp_path / "a.parquet", DataSettings()))[0])
     assert read(tmp_path / f"out.{suffix}", columns=["id", "until"])[0] == [
         ("Fine", "pos", "00000000-0000-0000-0000-000000000000", "10000-01-01T00:00:00.000")
     ]
@@ -114,7 +114,7 @@ def test_csv_tells_excel_when_it_is_not_ascii(tmp_path, last, start):
 def test_a_bad_row_is_an_error_before_any_is_scored(tmp_path):
     path = put(tmp_path / "a.csv", as_csv(ROWS * 1000) + "one, two,pos\n")
     with pytest.raises(DataError, match="row 6002: more fields"):
-        next(read_records(path, DataSettings()))
+        next(read_for_scoring(path, DataSettings()))
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "jsonl", "json", "parquet", "XLSX"])

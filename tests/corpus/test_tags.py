@@ -1,6 +1,7 @@
 """Tags are recognised in each shape, counted by `check`, and never trained on as classes."""
 
 import json
+from itertools import permutations
 
 import pytest
 
@@ -153,13 +154,23 @@ def test_a_doubt_names_both_readings(tmp_path, classes):
     assert check([path], labels=LabelSettings(kind="multiple")).rows_by_tag_count == {1: 20, 2: 10}
 
 
+@pytest.mark.parametrize("separator", " /")
+def test_many_labels_made_of_other_labels_are_a_doubt(tmp_path, separator):
+    cells = [*NAMES, *map(separator.join, permutations(NAMES, 2))] * 5
+    path = put(tmp_path / "a.csv", as_csv(labelled(cells)))
+    with pytest.raises(DataError, match="cannot tell whether"):
+        read(path)
+    assert list(check([path], labels=LabelSettings(kind="multiple")).labels) == NAMES
+
+
 def test_a_map_can_leave_one_tag_a_text(tmp_path):
     path = put(tmp_path / "a.csv", in_cells("/".join)(TAGGED))
     result = check([path], labels=LabelSettings(separator="/", map={"late": ""}))
     assert (result.kind, result.labels) == ("single", {"neg": 20, "pos": 20})
 
 
-def test_a_fasttext_mark_glued_to_the_text_is_asked_about(tmp_path):
-    path = put(tmp_path / "a.txt", "__label__pos,The kettle works\n__label__neg,I regret it\n")
+@pytest.mark.parametrize("rest", ["__label__neg,I regret it\n", "__label__pos It works\n" * 5])
+def test_a_fasttext_mark_glued_to_the_text_is_asked_about(tmp_path, rest):
+    path = put(tmp_path / "a.txt", "__label__pos,The kettle works\n" + rest)
     with pytest.raises(DataError, match="row 1: there is no space after the label"):
         read(path)

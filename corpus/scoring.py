@@ -40,7 +40,7 @@ _TYPES = {
 }
 
 
-def read_records(
+def read_for_scoring(
     source: StrPath,
     data: DataSettings,
     downloads: Path | None = None,
