@@ -49,7 +49,7 @@ def lists_labels(file: File) -> bool:
 def _holds_no_texts(file: File) -> bool:
     """`y.txt` could be one document of many, and `reviews_labels.csv` a whole table."""
     lines = Profile(first_lines(file) or [])
-    return lines.rows > 1 and (lines.mean_words < 4 or lines.repeats)
+    return lines.rows != 1 and (lines.mean_words < 4 or lines.repeats)
 
 
 def paired(texts: Table, labels: Table) -> Table:

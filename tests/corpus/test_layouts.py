@@ -13,7 +13,7 @@ import pytest
 from reviewflow.corpus.discovery import download
 from reviewflow.corpus.discovery.sources import data_files, is_one_dataset, resolve_sources
 from reviewflow.errors import DataError, UnavailableError
-from tests.corpus.files import ROWS, as_csv, as_tar, put, read
+from tests.corpus.files import ROWS, as_csv, as_parquet, as_tar, put, read
 
 CSV = as_csv(ROWS)
 LINES = "a first line, short\nthen a second one\nand a third\n"
@@ -95,6 +95,10 @@ NUMBERED = [(n, *row) for n, row in enumerate(ROWS)]
         {"train_text.txt": TEXTS, "train_labels.txt": LABELS},
         {"reviews.txt": TEXTS, "labels.txt": LABELS},
         {"train.txt": TEXTS, "train.label": LABELS},
+        {
+            "X.parquet": as_parquet([row[:1] for row in ROWS], ["body"]),
+            "y.parquet": as_parquet([row[1:] for row in ROWS], ["verdict"]),
+        },
         {"seq.in": TEXTS, "label": LABELS},
         {
             "X_train.csv": as_csv([row[:2] for row in NUMBERED], ("", "0")),
@@ -126,6 +130,7 @@ def test_pairs_come_in_parts(tmp_path):
             {"text.txt": TEXTS, "labels.txt": LABELS + "pos\n"},
             "labels.txt goes on alone from row 7",
         ),
+        ({"text.txt": TEXTS, "labels.txt": ""}, "text.txt goes on alone from row 1"),
         ({"films.txt": TEXTS, "verdicts.txt": LABELS}, "either the texts of one class, or"),
         ({"x.csv": "id,text\n1,a\n2,b\n", "y.csv": "id,label\n2,a\n1,b\n"}, "same order"),
     ],
