@@ -116,7 +116,8 @@ async def _serve(
         _log.info("Finishing the requests in flight, then stopping.")
         api.report_draining()
         await asyncio.gather(
-            calls.stop(settings.drain_seconds), *([rest[0].cleanup()] if rest else [])
+            calls.stop(settings.drain_seconds),
+            *([listeners.close_rest(rest[0], settings.drain_seconds)] if rest else []),
         )
 
     cleanup.push_async_callback(drain)

@@ -1,5 +1,6 @@
 """The `serve` command: its flags, its start, and its end."""
 
+import asyncio
 import datetime
 import http.client
 import ipaddress
@@ -17,6 +18,7 @@ import grpc
 import psutil
 import pytest
 import tensorflow as tf
+from aiohttp import web
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -29,7 +31,7 @@ from reviewflow.serving.client import Client
 from reviewflow.serving.errors import ServingError
 from reviewflow.serving.flags import server_settings, split_flags
 from reviewflow.serving.process import running_server
-from reviewflow.serving.server.api.listeners import read_credentials
+from reviewflow.serving.server.api.listeners import close_rest, read_credentials
 from reviewflow.serving.server.batching.policy import TEXT_POLICY, BatchPolicies, read_policy
 from reviewflow.serving.settings import ServerSettings
 from reviewflow.serving.warmup import WARMUP_FILE
@@ -344,3 +346,25 @@ def test_running_server_ends_when_its_parent_is_killed(exports):
             return True
 
     eventually(ended)
+
+
+def test_rest_requests_are_ended_at_the_drain_time():
+    async def scenario():
+        begun = asyncio.Event()
+
+        async def endless(_):
+            begun.set()
+            await asyncio.Event().wait()
+
+        runner = web.ServerRunner(
+            web.Server(endless, handler_cancellation=True), shutdown_timeout=600
+        )
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        reader, writer = await asyncio.open_connection(*runner.addresses[0])
+        writer.write(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+        await begun.wait()
+        await close_rest(runner, 0.01)
+        return await reader.read()
+
+    assert asyncio.run(asyncio.wait_for(scenario(), 60)) == b""

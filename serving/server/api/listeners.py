@@ -1,5 +1,6 @@
 """The sockets that a server listens on."""
 
+import asyncio
 import logging
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -110,6 +111,17 @@ async def open_rest(
         _log.error("REST is off: %s. Choose another --rest_api_port.", error.strerror or error)
         return None
     return runner, _address(hosts[0], runner.addresses[0][1])
+
+
+async def close_rest(runner: "web.ServerRunner", grace_seconds: float) -> None:
+    """Left to itself, aiohttp gives a request twice its `shutdown_timeout`."""
+    closing = asyncio.create_task(runner.cleanup())
+    connections = runner.server.connections if runner.server else []
+    await asyncio.wait([closing], timeout=grace_seconds)
+    for connection in connections:
+        if connection.transport:
+            connection.transport.abort()
+    await closing
 
 
 def _hosts(host: str, port: int) -> list[str]:
