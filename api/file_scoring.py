@@ -2,7 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -25,6 +27,7 @@ from reviewflow.terminal import some_of
 
 _STAGE = "Scoring"
 Records = Iterator[tuple[pa.RecordBatch, pa.Array]]
+Write = Callable[[pa.RecordBatch], None]
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def score_file(
     versions: set[int | None] = set()
     names: list[str] = []
     classes: list[str] = []
-    with TemporaryDirectory() as downloads, table_writer(output) as write:
+    with TemporaryDirectory() as downloads, table_writer(output) as write, _behind(write) as later:
         records, total = _open_records(source, data, scorer, Path(downloads))
         for batch, column in records:
             texts = column.to_pylist()
@@ -70,7 +73,7 @@ def score_file(
                 described = [json.dumps(tokens, ensure_ascii=False) for tokens in found]
                 added["explanation"] = pa.array(described, pa.string())
             names = [_unused(name, batch.schema.names) for name in added]
-            write(pa.record_batch([*batch.columns, *added.values()], batch.schema.names + names))
+            later(pa.record_batch([*batch.columns, *added.values()], batch.schema.names + names))
             labels.update(answers.labels)
             versions.add(answers.version if loaded_version is None else loaded_version)
             done = labels.total()
@@ -78,6 +81,21 @@ def score_file(
     progress.report(_STAGE, f"{labels.total():,} rows", finished=True)
     version = versions.pop() if len(versions) == 1 else None
     return FileResult(output, labels.total(), dict(sorted(labels.items())), names, version)
+
+
+@contextmanager
+def _behind(write: Write) -> Iterator[Write]:
+    """Writes each batch while the next is scored."""
+    with ThreadPoolExecutor(1) as thread:
+        last = thread.submit(lambda: None)
+
+        def later(batch: pa.RecordBatch) -> None:
+            nonlocal last
+            last.result()
+            last = thread.submit(write, batch)
+
+        yield later
+        last.result()
 
 
 def _open_records(
