@@ -3,7 +3,8 @@
 python -m benchmarks.serving DATA [--export VERSION_FOLDER]
 
 DATA holds IMDB's train.csv.gz and test.csv.gz. Without --export, the default model is trained
-first. Each server has a process of its own, and this one sends the load over loopback.
+first, without an encoder. Each server has a process of its own, and this one sends the load over
+loopback.
 """
 
 import argparse
@@ -28,7 +29,7 @@ import uvloop
 
 import reviewflow
 from benchmarks.serving_load import Load, in_batches, load_during, load_for, over_grpc, over_rest
-from reviewflow.features import DEFAULT_MODEL_NAME, PREDICT_SIGNATURE, TEXT
+from reviewflow.features import DEFAULT_MODEL_NAME, LABEL, PREDICT_SIGNATURE, TEXT
 from reviewflow.quiet import chatter_to
 from reviewflow.serving import tensors
 from reviewflow.serving.client import AsyncClient
@@ -49,17 +50,35 @@ class Server:
 
 
 @contextmanager
-def started(*arguments: object) -> Iterator[Server]:
-    command = [sys.executable, "-m", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+def started(
+    *arguments: object, python: str = sys.executable, variables: dict[str, str] | None = None
+) -> Iterator[Server]:
+    command, environment = [python, "-m", *map(str, arguments)], os.environ | (variables or {})
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
+    ) as process:
         try:
             assert process.stdout is not None
             if not (line := process.stdout.readline()):
                 sys.exit(f"This did not start: {' '.join(command)}")
             addresses = json.loads(line)
-            yield Server(addresses["grpc"], addresses.get("rest"), psutil.Process(process.pid))
+            yield Server(addresses.get("grpc"), addresses.get("rest"), psutil.Process(process.pid))
         finally:
             process.terminate()
+
+
+def read_pairs(source: Path) -> list[tuple[str, str]]:
+    with gzip.open(source, "rt", encoding="utf-8", newline="") as file:
+        return [(row[TEXT], row[LABEL]) for row in csv.DictReader(file)]
+
+
+def trained_export(data: Path, root: Path, *, encoder: bool) -> Path:
+    training = ["run", data, "--workspace", root / "trained"]
+    training += [] if encoder else ["--set", "model.pretrained=none"]
+    subprocess.run(
+        [sys.executable, "-m", "reviewflow.cli", *training], check=True, stdout=sys.stderr
+    )
+    return Workspace.open(root / "trained").export(DEFAULT_MODEL_NAME)
 
 
 async def grpc_load(
@@ -118,12 +137,11 @@ async def swap(export: Path, base: Path, address: str) -> None:
 
 
 async def measure(export: Path, source: Path, root: Path, seconds: float) -> list[tuple[str, ...]]:
-    with gzip.open(source, "rt", encoding="utf-8", newline="") as file:
-        texts = random.Random(0).sample([row[TEXT] for row in csv.DictReader(file)], 8 * BATCH)
+    texts = random.Random(0).sample([text for text, _ in read_pairs(source)], 8 * BATCH)
     (root / "texts.json").write_text(json.dumps(texts), encoding="utf-8")
     with started("benchmarks.serving_baseline", root / "keras/1", root / "texts.json") as server:
-        plain_many = (await grpc_load(server, texts, CLIENTS, seconds)).per_second
-        plain_ms = (await grpc_load(server, texts, 1, seconds)).median_ms
+        plain_many = await grpc_load(server, texts, CLIENTS, seconds)
+        plain_one = await grpc_load(server, texts, 1, seconds)
     flags = (f"--model_name={DEFAULT_MODEL_NAME}", f"--model_base_path={root / 'keras'}")
     with started(*SERVE, *flags, "--enable_batching") as server:
         keras = (await grpc_load(server, texts, CLIENTS, seconds)).per_second
@@ -134,8 +152,8 @@ async def measure(export: Path, source: Path, root: Path, seconds: float) -> lis
     bare, in_file = bare_graph_rate(export, texts, seconds), file_rate(workspace, source)
     quick_polls = "--file_system_poll_wait_seconds=0.1"
     with started(*SERVE, f"--workspace={workspace.root}", quick_polls) as server:
-        median_ms = (await grpc_load(server, texts, 1, seconds)).median_ms
-        many = (await grpc_load(server, texts, CLIENTS, seconds)).per_second
+        one = await grpc_load(server, texts, 1, seconds)
+        many = await grpc_load(server, texts, CLIENTS, seconds)
         async with over_rest(server.rest, texts) as send:
             rest = (await load_for(send, CLIENTS, seconds)).per_second
         before = server.process.memory_info().rss / 2**20
@@ -154,13 +172,31 @@ async def measure(export: Path, source: Path, root: Path, seconds: float) -> lis
             target,
         )
 
+    plain = "plain server"
     return [
-        row(f"Requests/s, {CLIENTS} clients", many, plain_many, "plain server", "10 or more"),
-        row("The same, Keras export with batching", keras, plain_many, "plain server", "5 or more"),
-        row("Median ms, one client", median_ms, plain_ms, "plain server", "0.25 or less"),
+        row(
+            f"Requests/s, {CLIENTS} clients",
+            many.per_second,
+            plain_many.per_second,
+            plain,
+            "12 or more",
+        ),
+        row("Their median ms", many.median_ms, plain_many.median_ms, plain, ""),
+        row("Their p99 ms", many.p99_ms, plain_many.p99_ms, plain, ""),
+        row(
+            "Requests/s, Keras export with batching",
+            keras,
+            plain_many.per_second,
+            plain,
+            "5 or more",
+        ),
+        row("Median ms, one client", one.median_ms, plain_one.median_ms, plain, "0.25 or less"),
+        row("Its p99 ms", one.p99_ms, plain_one.p99_ms, plain, ""),
         row(f"Texts/s, gRPC batches of {BATCH}", batched, bare, "bare graph", "0.8 or more"),
         row("Texts/s, file scoring", in_file, bare, "bare graph", "0.8 or more"),
-        row(f"Requests/s over REST, {CLIENTS} clients", rest, many, "gRPC", "0.7 or more"),
+        row(
+            f"Requests/s over REST, {CLIENTS} clients", rest, many.per_second, "gRPC", "0.7 or more"
+        ),
         row(f"MiB after {SWAPS} pushes and rollbacks", after, before, "before", "1.1 or less"),
         (
             "Requests failed meanwhile",
@@ -179,12 +215,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=5, help="for each measurement")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
-        root, export = Path(folder), arguments.export
-        if export is None:
-            training = ["run", arguments.data / "train.csv.gz", "--workspace", root / "trained"]
-            command = [sys.executable, "-m", "reviewflow.cli", *training]
-            subprocess.run(command, check=True, stdout=sys.stderr)
-            export = Workspace.open(root / "trained").export(DEFAULT_MODEL_NAME)
+        root, training = Path(folder), arguments.data / "train.csv.gz"
+        export = arguments.export or trained_export(training, root, encoder=False)
         rows = uvloop.run(measure(export, arguments.data / "test.csv.gz", root, arguments.seconds))
     print(f"| On {os.cpu_count()} cores | reviewflow | Against | Ratio | Target |")
     print("|---|--:|--:|--:|---|")

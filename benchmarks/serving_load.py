@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import statistics
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -11,18 +10,21 @@ from itertools import cycle
 
 import aiohttp
 import grpc
+import numpy as np
 
 from reviewflow.features import DEFAULT_MODEL_NAME, TEXT
 from reviewflow.serving import protos, tensors
 
 Send = Callable[[], Awaitable[object]]
 _TIMEOUT_SECONDS = 30
+_JSON = {"Content-Type": "application/json"}
 
 
 @dataclass(frozen=True)
 class Load:
     per_second: float
     median_ms: float
+    p99_ms: float
     answered: int
     failed: int
 
@@ -53,7 +55,7 @@ async def over_rest(address: str, texts: Sequence[str]) -> AsyncIterator[Send]:
     async with aiohttp.ClientSession(raise_for_status=True, timeout=timeout) as session:
 
         async def send() -> bytes:
-            async with session.post(url, data=next(bodies)) as response:
+            async with session.post(url, data=next(bodies), headers=_JSON) as response:
                 return await response.read()
 
         yield send
@@ -78,7 +80,8 @@ async def load_during(send: Send, clients: int, work: Awaitable[object]) -> Load
     started = time.perf_counter()
     await asyncio.gather(task, *(client() for _ in range(clients)))
     per_second = len(latencies) / (time.perf_counter() - started)
-    return Load(per_second, statistics.median(latencies) * 1000, len(latencies), failed)
+    median, p99 = 1000 * np.percentile(latencies, [50, 99])
+    return Load(per_second, median, p99, len(latencies), failed)
 
 
 async def load_for(send: Send, clients: int, seconds: float) -> Load:
