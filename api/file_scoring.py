@@ -15,15 +15,14 @@ import pyarrow as pa
 from grpc import StatusCode
 
 from reviewflow import progress
+from reviewflow.api.trained_columns import read_as_trained
 from reviewflow.corpus.scoring import read_for_scoring
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.corpus.writer import table_writer
-from reviewflow.errors import DataError
 from reviewflow.serving.classifier import Classifier
 from reviewflow.serving.client import Client
 from reviewflow.serving.errors import ServingError
 from reviewflow.serving.predictions import Predictions, strongest
-from reviewflow.terminal import some_of
 
 _STAGE = "Scoring"
 Records = Iterator[tuple[pa.RecordBatch, pa.Array]]
@@ -108,18 +107,9 @@ def _open_records(
         records = read_for_scoring(source, settings, downloads, counts.append)
         return chain([next(records)], records), counts[0]
 
-    trained = [] if data.text else scorer.text_columns()
-    if trained:
-        try:
-            return opened(data.model_copy(update={"text": trained}))
-        except DataError as error:
-            # One column may go by another name. To guess at one of several would drop the rest.
-            if len(trained) > 1:
-                raise DataError(
-                    f"{error}\nThe model reads the columns {some_of(trained)}. "
-                    "If this file calls them otherwise, name each with --text."
-                ) from None
-    return opened(data)
+    return read_as_trained(
+        opened, data, DataSettings(text=[] if data.text else scorer.text_columns())
+    )
 
 
 def _probability_columns(answers: Predictions, classes: list[str]) -> dict[str, pa.Array]:

@@ -21,7 +21,7 @@ def run(
     data: Data,
     *,
     text: str | Sequence[str] | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     workspace: StrPath = DEFAULT_WORKSPACE,
     settings: Settings | None = None,
     eval_data: Data = (),

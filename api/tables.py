@@ -73,7 +73,7 @@ def as_files(data: Data) -> Iterator[list[StrPath]]:
         try:
             yield [*inputs.files, *inputs.save(folder)]
         except DataError as error:
-            error.args = (str(error).replace(f"{folder}{os.sep}", ""),)
+            error.args = tuple(str(part).replace(f"{folder}{os.sep}", "") for part in error.args)
             raise
 
 

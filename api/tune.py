@@ -30,7 +30,7 @@ def tune(
     data: Data,
     *,
     text: str | Sequence[str] | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     workspace: StrPath = DEFAULT_WORKSPACE,
     settings: Settings | None = None,
     eval_data: Data = (),

@@ -19,7 +19,9 @@ def trained_columns(export: Path, card: ModelCard) -> list[str]:
         return card.text_columns
     release = json.loads((export / RELEASE_FILE).read_bytes())
     named = release.get("settings", {}).get("data", {}).get("text")
-    return named or [*filter(None, [release.get("text_column")])]
+    found = release.get("text_column") or ""
+    # A number is a place in a file without a header, and says nothing of another file.
+    return named or ([found] if found and not found.isdigit() else [])
 
 
 def served_columns(metadata: Message) -> list[str]:

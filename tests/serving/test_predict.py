@@ -9,6 +9,7 @@ import reviewflow
 from reviewflow import progress
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.errors import InputError
+from reviewflow.model_card import RELEASE_FILE
 from reviewflow.serving.errors import ServingError
 from reviewflow.workspace import Workspace
 from tests.quick import cli, cli_json
@@ -108,3 +109,11 @@ def test_a_failure_late_in_the_file_leaves_the_old_output(root, tmp_path):
         reviewflow.predict_file(source, output, workspace=root)
     assert read(output) == [{"text": "earlier", "label": "result"}]
     assert list(output.parent.iterdir()) == [output]
+
+
+def test_a_place_in_a_file_without_a_header_is_not_taken_for_a_name(root, tmp_path):
+    (root / "serving/reviews/3" / RELEASE_FILE).write_text('{"text_column": "2"}')
+    source = write_csv(tmp_path / "in.csv", [("a good film", "bad")])
+    assert reviewflow.predict_file(source, tmp_path / "out.csv", workspace=root).labels == {
+        "positive": 1
+    }
