@@ -36,7 +36,7 @@ class Demo(BaseModel):
 
 def demo(*, workspace: StrPath = DEFAULT_WORKSPACE, settings: Settings | None = None) -> Demo:
     """Raises InputError rather than replace a model that was trained on other data."""
-    columns = {"data.text": ["text"], "data.label": "label"}
+    columns = {"data.text": ["text"], "data.label": "label", "remember": False}
     settings = with_overrides(settings or load_settings(), columns)
     reviews = packaged_reviews()
     opened = workspace_for(workspace, settings)

@@ -1,14 +1,15 @@
 """Changes made by hand, on the record: rollback, promote and accept."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from reviewflow.errors import InputError
+from reviewflow.errors import InputError, WorkspaceBusyError
 from reviewflow.reports.writing import refresh_index
 from reviewflow.storage import on_disk
 from reviewflow.store.history import History
-from reviewflow.store.locking import exclusive
+from reviewflow.store.locking import exclusive, require_writable
 from reviewflow.store.records import Acceptance
-from reviewflow.store.releases import Release, publish
+from reviewflow.store.releases import Release, publish, releasing
 from reviewflow.store.retention import prune_versions
 from reviewflow.store.versions import new_release
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
@@ -20,11 +21,12 @@ def rollback(
     """Put an earlier version live again, by default the one before the live model.
 
     It is published under a new, higher number, so any server that watches the folder follows.
+    It works during a run, which then pushes nothing.
     """
     opened = Workspace.open(workspace)
-    name = opened.choose_model(model)
-    # It must work while a bucket or shared disk is out of reach.
-    with exclusive(opened, uses_artifacts=False) as history:
+    name = opened.choose_model(model, to_change=True)
+    require_writable(opened)
+    with releasing(opened.serving / name):
         live_folder = opened.export(name)
         live = Release.read(live_folder)
         version = version if version is not None else live.previous if live else None
@@ -38,10 +40,15 @@ def rollback(
             raise InputError(f"The model of version {version} is live, as version {live.version}.")
         changes = {
             "action": "rollback",
-            "version": history.next_version(name),
+            "version": History(opened).next_version(name),
             "withdrawn_run": live.run if live else None,
         }
-        return _release(history, folder, target.model_copy(update=changes))
+        published = publish(folder, folder.parent, target.model_copy(update=changes))
+    # The version speaks for itself, so a run that has the workspace can record it when it ends.
+    # It must also work while a bucket or shared disk is out of reach.
+    with suppress(WorkspaceBusyError), exclusive(opened, uses_artifacts=False) as history:
+        _record(history, name)
+    return published
 
 
 def promote(run: int, *, workspace: StrPath = DEFAULT_WORKSPACE) -> Release:
@@ -53,14 +60,20 @@ def promote(run: int, *, workspace: StrPath = DEFAULT_WORKSPACE) -> Release:
             raise InputError(f"Run {run} has no judged model. {' '.join(record.reasons)}")
         if fault := outputs.serving_fault:
             raise InputError(f"The model of run {run} can't go live. {fault}")
-        if not (kept := outputs.export):
+        base = history.workspace.serving / record.name
+        versions = [
+            base / str(one.version) for one in history.releases(record.name) if one.run == run
+        ]
+        if not (kept := outputs.export or next(filter(Path.is_dir, versions), None)):
             raise InputError(f"The model of run {run} is no longer kept. Run it again.")
-        number = history.workspace.live_version(record.name)
-        live = Release.read(history.workspace.export(record.name)) if number else None
-        if live and live.pipeline_run == record.pipeline_run_id:
-            raise InputError(f"The model of run {run} is already live, as version {number}.")
-        with on_disk(kept) as export:
-            return _release(history, export, new_release(history, record, "promote", number))
+        with on_disk(kept) as export, releasing(base):
+            number = history.workspace.live_version(record.name)
+            live = Release.read(base / str(number))
+            if live and live.pipeline_run == record.pipeline_run_id:
+                raise InputError(f"The model of run {run} is already live, as version {number}.")
+            published = publish(export, base, new_release(history, record, "promote", number))
+        _record(history, record.name)
+        return published
 
 
 def accept(
@@ -68,7 +81,7 @@ def accept(
 ) -> Acceptance:
     """Let the next run train on a span that was set aside. An edit makes it a new span again."""
     opened = Workspace.open(workspace)
-    name = opened.choose_model(model)
+    name = opened.choose_model(model, to_change=True)
     with exclusive(opened, uses_artifacts=False) as history:
         aside = [s for run in history.runs(name)[-1:] for s in run.spans_that_are("set_aside")]
         found = [s for s in aside if span == s.name or str(Path(span).resolve()) in s.files]
@@ -86,12 +99,9 @@ def accept(
         return accepted
 
 
-def _release(history: History, export: Path, release: Release) -> Release:
-    published = publish(export, history.workspace.serving / release.name, release)
-    history.save_releases(release.name)
-    for newest in history.runs(release.name)[-1:]:
+def _record(history: History, name: str) -> None:
+    history.save_releases(name)
+    for newest in history.runs(name)[-1:]:
         # Their artifacts go with the next run.
-        count = newest.settings.retention.versions
-        prune_versions(history.workspace.serving / release.name, count)
+        prune_versions(history.workspace.serving / name, newest.settings.retention.versions)
     refresh_index(history)
-    return published

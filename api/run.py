@@ -50,7 +50,7 @@ def run(
         paths: dict[str, Any] = {
             role: [
                 *getattr(request, role),
-                *each.save(opened.downloads / _TABLES / settings.name / role),
+                *each.save(opened.downloads / _TABLES / request.settings.name / role),
             ]
             for role, each in inputs.items()
         }

@@ -1,5 +1,6 @@
 """The live model, the runs, and where each version came from. Works during a run."""
 
+import os
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,9 @@ from pydantic import BaseModel
 
 from reviewflow.corpus.summary import RowCounts
 from reviewflow.errors import InputError
+from reviewflow.features import DEFAULT_MODEL_NAME
 from reviewflow.gate.verdict import Verdict
+from reviewflow.notebook import Shown
 from reviewflow.store.history import History
 from reviewflow.store.locking import abandoned, is_busy
 from reviewflow.store.records import Acceptance, Outcome, Run, SetAside
@@ -24,6 +27,7 @@ class RunSummary(BaseModel):
     finished: datetime | None
     version: int | None
     accuracy: float | None
+    accuracy_interval: tuple[float, float] | None
     reasons: list[str]
     rows: RowCounts
     files: dict[str, str]
@@ -45,11 +49,12 @@ class Lineage(BaseModel):
     settings: dict[str, Any]
     code_version: str | None
     accuracy: float | None
+    accuracy_interval: tuple[float, float] | None
     metrics: Scores | None
     """None once retention has removed the evaluation."""
 
 
-class Status(BaseModel):
+class Status(Shown, BaseModel):
     name: str
     live_version: int | None
     busy: bool
@@ -57,15 +62,28 @@ class Status(BaseModel):
     versions: list[Lineage]
     set_aside: list[SetAside]
     accepted: list[Acceptance]
+    others: list["Status"] = []
+    """The workspace's other models, unless one was asked for."""
 
 
 def status(*, workspace: StrPath = DEFAULT_WORKSPACE, model: str | None = None) -> Status:
-    opened = Workspace.open(workspace)
-    history, name = History(opened), opened.choose_model(model)
+    history = History(Workspace.open(workspace))
+    names = {*history.workspace.model_names(), *(run.name for run in history.runs())}
+    if model and model not in names:
+        raise InputError(f"{history.workspace.root} has no model named {model!r}.")
+    pushed = history.workspace.model_names()
+    ordered = sorted(names, key=lambda name: (name not in pushed, name != DEFAULT_MODEL_NAME, name))
+    first, *others = (
+        _status_of(history, name)
+        for name in ([model] if model else ordered or [DEFAULT_MODEL_NAME])
+    )
+    return first.model_copy(update={"others": others})
+
+
+def _status_of(history: History, name: str) -> Status:
+    opened = history.workspace
     busy = is_busy(opened)
     runs, releases = history.runs(name), history.releases(name)
-    if model and not runs and not releases:
-        raise InputError(f"{opened.root} has no model named {model!r}.")
     if not busy and not is_busy(opened):
         dead = [run.outcome == "running" and not run.stepwise for run in runs]
         runs = [abandoned(r, releases) if gone else r for r, gone in zip(runs, dead, strict=True)]
@@ -99,7 +117,7 @@ def _summary(workspace: Workspace, run: Run) -> RunSummary:
     return RunSummary(
         **copied,
         files=_files(run),
-        report=report if report.is_file() else None,
+        report=report if os.access(report, os.R_OK) else None,
     )
 
 
@@ -107,6 +125,7 @@ def _lineage(history: History, release: Release, run: Run | None) -> Lineage:
     kept = release.version in versions_in(history.workspace.serving / release.name)
     evaluation = history.outputs(run).evaluation if run and kept else None
     metrics = Verdict.read(evaluation).candidate if evaluation else None
+    scored = metrics or run
     return Lineage(
         version=release.version,
         action=release.action,
@@ -116,6 +135,7 @@ def _lineage(history: History, release: Release, run: Run | None) -> Lineage:
         files=_files(run) if run else {},
         settings=release.settings,
         code_version=run.code_version if run else None,
-        accuracy=metrics.accuracy if metrics else run.accuracy if run else None,
+        accuracy=scored.accuracy if scored else None,
+        accuracy_interval=scored.accuracy_interval if scored else None,
         metrics=metrics,
     )

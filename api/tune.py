@@ -7,18 +7,21 @@ from typing import Any
 import tomli_w
 
 from reviewflow.api.run import run
-from reviewflow.api.tables import Data, with_columns
+from reviewflow.api.tables import Data, Inputs, with_columns
 from reviewflow.errors import InputError
+from reviewflow.features import VALIDATION
 from reviewflow.models.tuning.trials import RESULTS_FILE, TRIALS, Trial, best_of
 from reviewflow.pipeline.runs.results import RunResult
 from reviewflow.settings.schema import Settings, with_overrides
 from reviewflow.settings.search_space import searched_files
+from reviewflow.store.continuing import continued
 from reviewflow.store.history import History
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 
 class TuneResult(RunResult):
     metric: str
+    validation_rows: int = 0
     trials: list[Trial]
     """In the order in which they ran. Empty if the search's files are no longer kept."""
     best: dict[str, Any] | None
@@ -44,6 +47,7 @@ def tune(
     file for the winner's settings. Raises as `run` does.
     """
     settings = with_columns(settings, text, label)
+    settings = continued(settings, workspace, Inputs.of(data).files, tuning=True).settings
     searched_files(settings)  # refuses a bad space before any work
     config = Path(save) if save else None
     if config and (config.exists() or not config.parent.is_dir()):
@@ -62,6 +66,9 @@ def tune(
     trials = _trials(Workspace.open(workspace), result.run)
     best = best_of(trials).values if trials else None
     tuned = TuneResult(**dict(result), metric=settings.gate.metric, trials=trials, best=best)
+    if result.run:
+        splits = History(Workspace.open(workspace)).run(result.run).splits
+        tuned.validation_rows = sum(splits.get(VALIDATION, {}).values())
     if config and best:
         _save(with_overrides(settings, best), config)
         tuned.saved = config

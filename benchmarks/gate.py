@@ -1,121 +1,197 @@
-"""How often the gate is wrong, by simulation: its real checks on made-up answers.
+"""How often the gate is wrong on a small file, with real texts and real training.
 
-python -m benchmarks.gate [--trials 400]
+python -m benchmarks.gate DATA... [--rows 1000] [--files 10]
+
+Each file is a random draw from DATA, and other rows of DATA tell how good each model truly is.
+Thousands of fits are needed, so the models are logistic regressions on TF-IDF, cross-scored on the
+product's folds. One is made worse by hiding more of the words from it. The checks are the real
+ones, with default settings. `benchmarks.gate_runs` repeats a few cases through whole runs.
 """
 
 import argparse
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
-from reviewflow.features import LABEL, LENGTH, SPAN
-from reviewflow.gate.baseline import Baseline
+from reviewflow.corpus.reader import read_corpus
+from reviewflow.corpus.settings import DataSettings, LabelSettings
+from reviewflow.examples.assignment import dealt_to_folds
+from reviewflow.features import LABEL, LENGTH, PROBABILITIES, SPAN, TEXT
+from reviewflow.gate.answers import Answered
+from reviewflow.gate.baseline import Baseline, Learning
 from reviewflow.gate.collapse import collapse
 from reviewflow.gate.judge import judge
+from reviewflow.gate.mistakes import are_mistakes
 from reviewflow.gate.settings import GateSettings
-from reviewflow.gate.verdict import CURRENT, FAIR, LIVE_PREDICTED, PREDICTED, REFERENCE, Verdict
-from reviewflow.tasks.metrics import scores_from_counts
-from reviewflow.tasks.scores import Scores
+from reviewflow.gate.verdict import CURRENT, FAIR, MARGIN, PREDICTED, REFERENCE, RIVAL, Verdict
+from reviewflow.model_card import ModelCard
+from reviewflow.tasks.metrics import scores_of
 
-CLASSES = np.array(["negative", "positive"])
-LIVE_ACCURACY = 0.88
-# Two fits of one recipe also differ by chance: this share of rows flips each way.
-CHURN = 0.025
-
-
-def made_up_rows(random: np.random.Generator, count: int, loss: float = 0.0) -> pd.DataFrame:
-    """Gate rows, a quarter of them new, on which the candidate is truly `loss` less accurate."""
-    draw = random.random(count)
-    live_right = draw < LIVE_ACCURACY
-    right = (draw >= CHURN + loss) & (draw < LIVE_ACCURACY + CHURN)
-    truth = random.integers(2, size=count)
-    old = random.random(count) < 0.75
-    return pd.DataFrame(
-        {
-            LABEL: CLASSES[truth],
-            PREDICTED: CLASSES[np.where(right, truth, 1 - truth)],
-            LIVE_PREDICTED: CLASSES[np.where(live_right, truth, 1 - truth)],
-            LENGTH: random.lognormal(6.5, 0.8, count).astype(int),
-            SPAN: np.where(old, "old", "new"),
-            REFERENCE: old,
-            CURRENT: True,
-            FAIR: True,
-        }
-    )
+TRUTH_ROWS = 6_000
+# Even the best model lacks some words, and each fit lacks others, so equal models still differ.
+LEAST_HIDDEN = 0.05
+CLOSE_ENOUGH = 0.002
+SPAN_ROWS = 100
 
 
-def scores_of(rows: pd.DataFrame, answers: str = PREDICTED) -> Scores:
-    hits = Counter(rows[LABEL][rows[LABEL] == rows[answers]])
-    return scores_from_counts(hits, Counter(rows[LABEL]), Counter(rows[answers]))
+@dataclass(frozen=True)
+class Model:
+    accuracy: float
+    """On the rows that tell the truth."""
+    crossed: np.ndarray
+    elsewhere: np.ndarray
+    """Its probabilities for those rows."""
 
 
-def verdict_on(
-    rows: pd.DataFrame, baseline: Baseline | None, gate: GateSettings | None = None
-) -> Verdict:
-    learned = set(rows[LABEL])
-    return judge(rows, scores_of(rows), gate or GateSettings(), learned=learned, baseline=baseline)
+class Draw:
+    """One small file, and models of any wanted accuracy that are trained on it."""
+
+    def __init__(self, data: pd.DataFrame, rows: int, seed: int) -> None:
+        data = data.sample(min(len(data), rows + TRUTH_ROWS), random_state=seed)
+        self.rows, others = data[:rows], data[rows:]
+        self.others = others[others[LABEL].isin(self.rows[LABEL])]
+        self.card = ModelCard(sorted(set(self.rows[LABEL])), None, 0)
+        words = TfidfVectorizer(sublinear_tf=True, min_df=2)
+        self._inputs = words.fit_transform(self.rows[TEXT]).tocsc()
+        self._other_inputs = words.transform(self.others[TEXT]).tocsc()
+        self._labels = np.searchsorted(self.card.classes, self.rows[LABEL])
+        self._folds = dealt_to_folds(np.arange(rows), self._labels)
+        self.random = np.random.default_rng(seed)
+        self.best = float(np.mean([self._fit(LEAST_HIDDEN)[0] for _ in range(5)]))
+        self.model = cache(self._model)
+
+    def _probabilities(self, rows: np.ndarray, words: np.ndarray, inputs: object) -> np.ndarray:
+        fitted = LogisticRegression(C=10, tol=1e-3).fit(
+            self._inputs[:, words].tocsr()[rows], self._labels[rows]
+        )
+        found = np.zeros((inputs.shape[0], len(self.card.classes)))
+        found[:, fitted.classes_] = fitted.predict_proba(inputs[:, words])
+        return found
+
+    def _fit(self, hidden: float) -> tuple[float, np.ndarray, np.ndarray]:
+        words = np.flatnonzero(self.random.random(self._inputs.shape[1]) >= hidden)
+        found = self._probabilities(np.arange(len(self.rows)), words, self._other_inputs)
+        right = np.take(self.card.classes, found.argmax(1)) == self.others[LABEL]
+        return float(right.mean()), words, found
+
+    def _model(self, points: float, attempt: int) -> Model:
+        """A new model for each `attempt`, truly this many points below the best."""
+        wanted, hidden = self.best - points / 100, LEAST_HIDDEN + 0.05 * points
+        while abs((fit := self._fit(hidden))[0] - wanted) > CLOSE_ENOUGH:
+            hidden = np.clip(hidden + 2 * (fit[0] - wanted), LEAST_HIDDEN, 0.97)
+        accuracy, words, elsewhere = fit
+        crossed = np.zeros((len(self.rows), len(self.card.classes)))
+        for held in (self._folds == fold for fold in np.unique(self._folds)):
+            crossed[held] = self._probabilities(np.flatnonzero(~held), words, self._inputs)[held]
+        return Model(accuracy, crossed, elsewhere)
+
+    def answered(self, probabilities: np.ndarray, labels: np.ndarray) -> Answered:
+        answers = np.array(self.card.classes, object)[probabilities.argmax(1)]
+        return Answered.of(self.card, probabilities, answers, labels)
+
+    def verdict(self, candidate: Model, live: Model, shortfall: float = 0.0) -> Verdict:
+        labels = self.rows[LABEL].to_numpy()
+        rows = self.rows.assign(**{CURRENT: True, REFERENCE: True, FAIR: True, SPAN: "file"})
+        rows[LENGTH], rows[PROBABILITIES] = rows[TEXT].str.len(), list(candidate.crossed)
+        for prefix, model in (("", candidate), ("live_", live)):
+            answers = self.answered(model.crossed, labels)
+            rows = rows.assign(
+                **{prefix + n: getattr(answers, n) for n in (PREDICTED, MARGIN, RIVAL)}
+            )
+        return judge(
+            rows,
+            scores_of(labels, rows[PREDICTED].to_numpy()),
+            GateSettings(),
+            learned=Learning(self.card.classes, self.card.classes),
+            baseline=Baseline(self.card.classes, shortfall=shortfall),
+        )
+
+    def let_in(self, live: Model, rows: np.ndarray, labels: np.ndarray) -> bool:
+        """Whether screening admits a span of these other rows, with these labels."""
+        own_labels = self.rows[LABEL].to_numpy()
+        own, found = (
+            self.answered(live.crossed, own_labels),
+            self.answered(live.elsewhere[rows], labels),
+        )
+        fallen = collapse(labels, found.predicted, scores_of(own_labels, own.predicted))
+        return not fallen or are_mistakes(found, own, len(self.card.classes))
 
 
-def _retrain_refused(random: np.random.Generator, count: int, loss: float) -> bool:
-    return not verdict_on(made_up_rows(random, count, loss), Baseline(list(CLASSES))).blessed
+def creep(draw: Draw, step: float = 0.5, retrains: int = 40) -> float:
+    """The points that are truly lost when every retrain is `step` worse than the live model."""
+    first = live = draw.model(0, 0)
+    points, shortfall = 0.0, 0.0
+    for attempt in range(retrains):
+        candidate = draw.model(points + step, attempt)
+        if (verdict := draw.verdict(candidate, live, shortfall)).blessed:
+            points, shortfall, live = points + step, verdict.shortfall, candidate
+    return 100 * (first.accuracy - live.accuracy)
 
 
-def _guesser_refused(random: np.random.Generator, count: int) -> bool:
-    rows = made_up_rows(random, count)
-    return not verdict_on(rows.assign(**{PREDICTED: random.choice(CLASSES, count)}), None).blessed
-
-
-def _span_set_aside(random: np.random.Generator, count: int, accuracy: float) -> bool:
-    own = scores_of(made_up_rows(random, count), LIVE_PREDICTED)
-    truth = random.integers(2, size=count)
-    answers = np.where(random.random(count) < accuracy, truth, 1 - truth)
-    return collapse(CLASSES[truth], CLASSES[answers], own) is not None
-
-
-def creep(random: np.random.Generator, count: int, step: float = 0.005, steps: int = 40) -> float:
-    """The true loss that goes live when every retrain is `step` worse than the live model."""
-    rows = made_up_rows(random, count)
-    truth, hardness = (rows[LABEL] == CLASSES[1]).to_numpy(int), random.random(count)
-
-    def answers(loss: float) -> np.ndarray:
-        # Each model errs on the hardest rows, and by chance on some that lie near its limit.
-        right = hardness + random.uniform(-3 * CHURN, 3 * CHURN, count) < LIVE_ACCURACY - loss
-        return CLASSES[np.where(right, truth, 1 - truth)]
-
-    lost, shortfall, live = 0.0, 0.0, answers(0.0)
-    for _ in range(steps):
-        rows = rows.assign(**{PREDICTED: answers(lost + step), LIVE_PREDICTED: live})
-        verdict = verdict_on(rows, Baseline(list(CLASSES), shortfall=shortfall))
+def equal_retrains(draw: Draw, count: int) -> Iterator[bool]:
+    """Whether each of a line of equal retrains is refused. Its shortfall is carried on."""
+    live, shortfall = draw.model(0, 0), 0.0
+    for attempt in range(1, count + 1):
+        verdict = draw.verdict(draw.model(0, attempt), live, shortfall)
         if verdict.blessed:
-            lost, shortfall, live = lost + step, verdict.shortfall, rows[PREDICTED].to_numpy()
-    return lost
+            live, shortfall = draw.model(0, attempt), verdict.shortfall
+        yield not verdict.blessed
+
+
+def spans(draw: Draw, attempt: int) -> dict[str, bool]:
+    live, truth = draw.model(0, attempt), draw.others[LABEL].to_numpy()
+    wrong = np.flatnonzero(draw.answered(live.elsewhere, truth).margin < 0)
+    some, mistakes = (draw.random.permutation(among)[:SPAN_ROWS] for among in (len(truth), wrong))
+    classes = np.array(draw.card.classes, object)
+    swapped = np.roll(classes, 1)[np.searchsorted(classes, truth[some])]
+    return {
+        "An ordinary span is set aside": not draw.let_in(live, some, truth[some]),
+        "A span of mistakes is set aside": not draw.let_in(live, mistakes, truth[mistakes]),
+        "A swapped span is let in": draw.let_in(live, some, swapped),
+        "A span with random labels is let in": draw.let_in(
+            live, some, draw.random.choice(classes, SPAN_ROWS)
+        ),
+    }
+
+
+def measure(draws: list[Draw], tries: int = 10) -> dict[str, str]:
+    found: dict[str, list[bool]] = defaultdict(list)
+    for draw in draws:
+        found["An equal retrain is refused"] += equal_retrains(draw, 2 * tries)
+        for attempt in range(tries):
+            for points in (5, 3):
+                verdict = draw.verdict(draw.model(points, attempt), draw.model(0, attempt))
+                found[f"A retrain {points} points worse is blessed"].append(verdict.blessed)
+            for case, happened in spans(draw, attempt).items():
+                found[case].append(happened)
+    lost = np.mean([creep(draw) for draw in draws])
+    rates = {case: f"{np.mean(trials):.1%}" for case, trials in found.items()}
+    return rates | {"Points lost over 40 retrains, each 0.5 worse": f"{lost:.1f}"}
+
+
+def read_rows(source: str) -> pd.DataFrame:
+    corpus = read_corpus([source], DataSettings(), LabelSettings())
+    return pd.concat(batch.to_pandas() for batch in corpus.batches()).drop_duplicates(TEXT)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=400)
-    trials, sizes = parser.parse_args().trials, (100, 500, 2_500)
-    random = np.random.default_rng(0)
-    cases = {
-        "Equal retrain refused": lambda n: _retrain_refused(random, n, 0.0),
-        "Retrain 3 points worse blessed": lambda n: not _retrain_refused(random, n, 0.03),
-        "Retrain 5 points worse blessed": lambda n: not _retrain_refused(random, n, 0.05),
-        "Retrain 10 points worse blessed": lambda n: not _retrain_refused(random, n, 0.1),
-        "Guessing first model blessed": lambda n: not _guesser_refused(random, n),
-        "Span 8 points harder set aside": lambda n: _span_set_aside(random, n, 0.8),
-        "Junk span let in": lambda n: not _span_set_aside(random, n, 0.5),
-        "Swapped span let in": lambda n: not _span_set_aside(random, n, 0.12),
-    }
-    print(
-        "| Rows | " + " | ".join(f"{size:,}" for size in sizes) + " |\n|---|" + "---|" * len(sizes)
-    )
-    for name, wrong in cases.items():
-        rates = (np.mean([wrong(size) for _ in range(trials)]) for size in sizes)
-        print(f"| {name} | " + " | ".join(f"{r:.1%}" for r in rates) + " |")
-    losses = (np.mean([creep(random, size) for _ in range(trials // 40)]) for size in sizes)
-    title = "Points lost after 40 retrains that are each 0.5 worse"
-    print(f"| {title} | " + " | ".join(f"{100 * loss:.1f}" for loss in losses) + " |")
+    parser.add_argument("data", nargs="+")
+    parser.add_argument("--rows", type=int, default=1_000)
+    parser.add_argument("--files", type=int, default=10)
+    options, columns = parser.parse_args(), {}
+    with threadpool_limits(1):
+        for source in options.data:
+            data = read_rows(source)
+            columns[source] = measure([Draw(data, options.rows, n) for n in range(options.files)])
+    print(pd.DataFrame(columns).to_string())
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 def describe_run(result: "RunResult") -> str:
+    from reviewflow.tasks.scores import with_interval
+
     live = (
         f"Version {result.live_version} stays live." if result.live_version else "Nothing is live."
     )
@@ -22,7 +24,8 @@ def describe_run(result: "RunResult") -> str:
         "unchanged": f"Unchanged. {live}",
     }[result.outcome]
     if result.accuracy is not None and result.outcome != "unchanged":
-        headline += f" Run {result.run} has {result.accuracy:.1%} accuracy on the gate's rows."
+        accuracy = with_interval(result.accuracy, result.accuracy_interval)
+        headline += f" Run {result.run} has an accuracy of {accuracy} on the gate's rows."
     lines = [headline, *(f"  {reason}" for reason in result.reasons)]
     if result.serving and result.outcome != "unchanged":
         lines.append(f"  {result.serving}")

@@ -13,7 +13,7 @@ from tfx.types import Artifact, Channel, ComponentSpec
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from reviewflow.digests import code_version, require_code_version
-from reviewflow.features import EXPORT_FOLDER
+from reviewflow.model_card import export_in
 from reviewflow.storage import Location, locate
 
 _Kind = TypeVar("_Kind")
@@ -114,6 +114,4 @@ def uris_of(**artifacts: Artifact | None) -> dict[str, str]:
 
 
 def export_of(model: Artifact) -> Location:
-    """The SavedModel in a Trainer's output, or in an imported version folder."""
-    folder = locate(model.uri)
-    return nested if (nested := folder / EXPORT_FOLDER).is_dir() else folder
+    return export_in(locate(model.uri))

@@ -16,12 +16,8 @@ from reviewflow.examples.files import (
 )
 from reviewflow.examples.staging import SPLIT_KEY
 from reviewflow.features import (
-    FOLD,
     GATE,
-    GROUP,
-    KEY,
     LABEL,
-    NO_FOLD,
     SPAN,
     TRAIN,
     UNLABELLED,
@@ -53,25 +49,27 @@ class ExampleGen(Component):
 
         folders = {int(split): split_folder(examples.uri, name) for split, name in names.items()}
         work = [
-            (number, staged.name, str(path), splits)
-            for number, (staged, path, splits) in enumerate(assignment.by_file())
+            (number, staged.name, str(path), splits, gained)
+            for number, (staged, path, splits, gained) in enumerate(assignment.by_file())
         ]
         with executor.beam_pipeline() as pipeline:
             _ = pipeline | beam.Create(work) | beam.Map(_split_file, folders, sources.spellings)
 
 
 def _split_file(
-    work: tuple[int, str, str, np.ndarray], folders: dict[int, str], spellings: dict[str, str]
+    work: tuple[int, str, str, np.ndarray, dict[str, np.ndarray]],
+    folders: dict[int, str],
+    spellings: dict[str, str],
 ) -> None:
-    number, span, path, splits = work
+    number, span, path, splits, gained = work
     rows = pa.Table.from_batches(read_batches([path])).drop_columns(SPLIT_KEY)
     written = pc.unique(rows[LABEL])
     classes = pa.array([spellings.get(label, label) for label in written.to_pylist()])
     labels = classes.take(pc.index_in(rows[LABEL], written))
     rows = rows.set_column(rows.column_names.index(LABEL), LABEL, labels)
     rows = rows.append_column(SPAN, pa.repeat(span, len(rows)))
-    rows = rows.append_column(GROUP, rows[KEY])
-    rows = rows.append_column(FOLD, pa.repeat(NO_FOLD, len(rows)))
+    for name, values in gained.items():
+        rows = rows.append_column(name, pa.array(values))
     for split, folder in folders.items():
         if split in splits:
             write_batch(rows.filter(splits == split), folder, f"{number:06}")

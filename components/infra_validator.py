@@ -7,7 +7,7 @@ from tfx.types.standard_artifacts import Examples, InfraBlessing, Model
 from reviewflow.components.base import Component, Executor, Made, export_of
 from reviewflow.components.blessing import record_blessing
 from reviewflow.examples.files import read_batches, split_files
-from reviewflow.features import GATE, TEXT
+from reviewflow.features import TEXT, TRAIN
 from reviewflow.serving.probe import probe
 from reviewflow.storage import on_disk
 
@@ -29,7 +29,7 @@ class InfraValidator(Component):
         most_cost: float,
         blessing: Made[InfraBlessing],
     ) -> None:
-        rows = next(read_batches(split_files(examples.uri, GATE), [TEXT]))
+        rows = next(read_batches(split_files(examples.uri, TRAIN), [TEXT]))
         with (
             on_disk(export_of(model)) as export,
             on_disk(export_of(live_model)) if live_model else nullcontext() as live,

@@ -6,9 +6,8 @@ from tfx.types.standard_artifacts import InfraBlessing, Model, ModelBlessing, Pu
 
 from reviewflow.components.base import Component, Executor, Made, export_of
 from reviewflow.components.blessing import blesses
-from reviewflow.errors import ReviewflowError
 from reviewflow.storage import on_disk
-from reviewflow.store.releases import Release, publish
+from reviewflow.store.releases import Release, publish, releasing
 from reviewflow.workspace import versions_in
 
 
@@ -28,18 +27,16 @@ class Pusher(Component):
         pushed_model.set_int_custom_property("pushed", 0)
         if not (blesses(blessing, model) and blesses(infra_blessing, model)):
             return
-        live = max(versions_in(destination), default=None)
-        if live != release.previous:
-            # An orchestrator may retry this step after its rename has happened.
-            published = Release.read(destination / str(live))
-            if not published or published.run != release.run:
-                raise ReviewflowError(
-                    f"Version {live} went live after this model was judged, so it was not pushed. "
-                    "Run again to compare it with that version."
-                )
-        else:
-            with on_disk(export_of(model)) as export:
-                published = publish(export, destination, release)
+        with releasing(destination):
+            live = max(versions_in(destination), default=None)
+            if live == release.previous:
+                with on_disk(export_of(model)) as export:
+                    published: Release | None = publish(export, destination, release)
+            else:
+                # A rollback came first, or an orchestrator is retrying this step after its rename.
+                published = Release.read(destination / str(live))
+        if not published or (published.run, published.action) != (release.run, "push"):
+            return
         pushed_model.set_int_custom_property("pushed", 1)
         pushed_model.set_string_custom_property("pushed_version", str(published.version))
         pushed_model.set_string_custom_property(

@@ -1,11 +1,13 @@
 """Errors meant for the user. Each message says where, what, and what to do next."""
 
 _EXCERPT_HEADING = "\nFrom the data:"
+# Put before a library's own message, which may quote anything.
+CAUSE_HEADING = "\nIt said:"
 
 
 def without_texts(message: str) -> str:
     """An error's message, less what it quotes from the user's rows."""
-    return message.partition(_EXCERPT_HEADING)[0]
+    return message.partition(_EXCERPT_HEADING)[0].partition(CAUSE_HEADING)[0]
 
 
 class ReviewflowError(Exception):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from reviewflow.cost import Cost
 from reviewflow.decision import decide
-from reviewflow.features import TEXT_SEPARATOR
+from reviewflow.features import EXPORT_FOLDER, TEXT_SEPARATOR
 from reviewflow.storage import Location
 
 if TYPE_CHECKING:
@@ -59,3 +59,8 @@ class ModelCard:
         stored = json.loads(path.read_bytes())
         stored["cost"] = Cost(**stored.get("cost", {}))
         return cls(**{one.name: stored[one.name] for one in fields(cls) if one.name in stored})
+
+
+def export_in(folder: Location) -> Location:
+    """The SavedModel in a Trainer's output, or in a version folder."""
+    return nested if (nested := folder / EXPORT_FOLDER).is_dir() else folder

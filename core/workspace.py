@@ -4,12 +4,13 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from reviewflow.atomic import drafting
 from reviewflow.errors import InputError
 from reviewflow.features import DEFAULT_MODEL_NAME
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DEFAULT_WORKSPACE = Path("workspace")
 SPAN_SUMMARY_FILE = "summary.json"
 
@@ -35,8 +36,7 @@ class Workspace:
                 f"There is no workspace at {root}. Make one with `reviewflow run DATA`, "
                 "or name another with --workspace."
             )
-        found = json.loads(workspace.marker.read_text(encoding="utf-8"))["format"]
-        if found > FORMAT_VERSION:
+        if (found := workspace.format) > FORMAT_VERSION:
             raise InputError(
                 f"The workspace at {root} has format {found}, and this reviewflow reads up to "
                 f"{FORMAT_VERSION}. Upgrade reviewflow."
@@ -64,6 +64,8 @@ class Workspace:
                 urls = {"metadata_url": metadata_url, "artifacts_url": artifacts_url}
                 with drafting(workspace.marker) as draft:
                     draft.write_text(json.dumps({"format": FORMAT_VERSION, **urls}), "utf-8")
+                if workspace.downloads.is_dir():
+                    workspace.downloads.chmod(0o700)
             except OSError as error:
                 raise InputError(f"Cannot make a workspace at {root}: {error.strerror}.") from None
         if metadata_url and metadata_url != cls.open(root).metadata_url:
@@ -88,7 +90,16 @@ class Workspace:
         """None where they are in the workspace's own folder, as in every workspace of format 1."""
         return self._fact("artifacts_url")
 
-    def _fact(self, name: str) -> str | None:
+    @property
+    def format(self) -> int:
+        return self._fact("format")
+
+    def record_format(self, number: int) -> None:
+        facts = json.loads(self.marker.read_bytes()) | {"format": number}
+        with drafting(self.marker, durable=True) as draft:
+            draft.write_text(json.dumps(facts), "utf-8")
+
+    def _fact(self, name: str) -> Any:
         return json.loads(self.marker.read_text(encoding="utf-8")).get(name)
 
     @property
@@ -135,14 +146,23 @@ class Workspace:
     def lock(self) -> Path:
         return self.root / "workspace.lock"
 
+    @property
+    def release_lock(self) -> Path:
+        return self.root / "releases.lock"
+
+    @property
+    def text_folders(self) -> list[Path]:
+        """Those that hold users' texts."""
+        return [*self._own_folders(), self.downloads]
+
     def _own_folders(self) -> list[Path]:
         """Where old files get deleted, so they must not be the user's own."""
         return [self.pipeline_root, self.spans, self.reports, self.logs]
 
-    def choose_model(self, name: str | None) -> str:
-        """`name`, or else the workspace's one model."""
+    def choose_model(self, name: str | None, *, to_change: bool = False) -> str:
+        """`name`, or else the workspace's one model. To only read, the default name will do."""
         names = self.model_names() or sorted(p.name for p in self.pipeline_root.glob("*/"))
-        if name is None and len(names) > 1 and DEFAULT_MODEL_NAME not in names:
+        if name is None and len(names) > 1 and (to_change or DEFAULT_MODEL_NAME not in names):
             raise InputError(f"Choose a model with --model: {', '.join(names)}.")
         return name or (names[0] if len(names) == 1 else DEFAULT_MODEL_NAME)
 

@@ -10,7 +10,7 @@ from reviewflow.corpus.limits import MAX_CLASSES
 from reviewflow.corpus.table import counted, listed
 from reviewflow.errors import DataError
 
-MIN_ROWS = 20
+MIN_ROWS = 16
 MIN_ROWS_TO_SPLIT = 10
 """Of a class. With fewer, less than one row is expected in the gate's tenth."""
 

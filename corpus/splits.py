@@ -29,7 +29,8 @@ def normalized(form: Literal["NFC", "NFKD"], text: str) -> str:
     return "".join(unicodedata.normalize(form, piece) for piece in _RUN_OF_MARKS.split(text))
 
 
-def _essence(text: str) -> bytes:
+def essence(text: str) -> bytes:
+    """What is left of a text without its case, spacing and HTML breaks."""
     if not text.isascii():
         text = _OTHER_SPACE.sub("", normalized("NFKD", text))
     return _HTML_BREAK.sub(b"", text.casefold().encode().translate(None, _ASCII_SPACE))
@@ -37,7 +38,7 @@ def _essence(text: str) -> bytes:
 
 def text_keys(texts: pa.Array) -> np.ndarray:
     """An int64 for each text, blind to Unicode normal form, case, whitespace and `<br />`."""
-    digests = (blake2b(_essence(text), digest_size=8).digest() for text in texts.to_pylist())
+    digests = (blake2b(essence(text), digest_size=8).digest() for text in texts.to_pylist())
     return np.frombuffer(b"".join(digests), dtype="<i8").astype(np.int64)
 
 

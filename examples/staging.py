@@ -10,9 +10,20 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from reviewflow.atomic import drafting
+from reviewflow.corpus.near_copies import as_column, sketches
 from reviewflow.corpus.reader import Corpus
 from reviewflow.corpus.splits import text_keys
-from reviewflow.features import EMPTY, KEY, LABEL, LENGTH, SLICE_PREFIX, TEXT
+from reviewflow.features import (
+    EMPTY,
+    KEY,
+    LABEL,
+    LENGTH,
+    LIVE_TEXT,
+    SKETCH,
+    SLICE_PREFIX,
+    TEXT,
+    TEXT_SEPARATOR,
+)
 from reviewflow.storage import Location, locate, parquet_files, readable
 from reviewflow.workspace import SPAN_SUMMARY_FILE
 
@@ -24,13 +35,18 @@ _FILE_BYTES = 4 << 20
 
 @contextmanager
 def staging(
-    corpus: Corpus, folder: Path, *, slices: Sequence[str] = (), group: str | None = None
+    corpus: Corpus,
+    folder: Path,
+    *,
+    slices: Sequence[str] = (),
+    group: str | None = None,
+    live_columns: Sequence[str] = (),
 ) -> Iterator[None]:
     """Write the corpus. `folder` appears, whole, if the block that follows raises nothing."""
     with drafting(folder, durable=True) as draft:
         draft.mkdir()
         for number, rows in enumerate(_in_file_sizes(corpus.batches())):
-            table = _with_keys(rows, slices, group)
+            table = _with_keys(rows, slices, group, live_columns)
             pq.write_table(table, draft / f"{number:06}.parquet", compression="lz4")
         (draft / SPAN_SUMMARY_FILE).write_text(corpus.summary.model_dump_json(), encoding="utf-8")
         yield
@@ -70,8 +86,14 @@ def _in_file_sizes(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield held
 
 
-def _with_keys(rows: pa.Table, slices: Sequence[str], group: str | None) -> pa.Table:
+def _with_keys(
+    rows: pa.Table, slices: Sequence[str], group: str | None, live_columns: Sequence[str]
+) -> pa.Table:
     texts = rows[TEXT].combine_chunks()
+    live_texts = pa.nulls(len(rows), texts.type)
+    if live_columns:
+        parts = [rows[f"column:{name}"] for name in live_columns]
+        live_texts = pc.binary_join_element_wise(*parts, pa.scalar(TEXT_SEPARATOR, parts[0].type))
     keys = split_keys = text_keys(texts)
     if group:
         groups = rows[f"column:{group}"].combine_chunks()
@@ -82,6 +104,8 @@ def _with_keys(rows: pa.Table, slices: Sequence[str], group: str | None) -> pa.T
             LABEL: rows[LABEL] if LABEL in rows.column_names else pa.repeat("", len(rows)),
             KEY: keys,
             SPLIT_KEY: split_keys,
+            SKETCH: as_column(sketches(texts.to_pylist())),
+            LIVE_TEXT: live_texts.cast(texts.type),
             LENGTH: pc.utf8_length(texts).cast(pa.int64()),
             EMPTY: _blank(texts).astype(np.int64),
             **{SLICE_PREFIX + name: rows[f"column:{name}"] for name in slices},

@@ -6,26 +6,41 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reviewflow.features import LABEL
+from reviewflow.features import LABEL, PROBABILITIES
 from reviewflow.gate.collapse import collapse
-from reviewflow.gate.noise import paired_difference
+from reviewflow.gate.noise import credit, paired_gain
+from reviewflow.gate.renames import abbreviates, absorbed, describe_rename, inseparable
 from reviewflow.gate.settings import GateSettings
 from reviewflow.gate.slices import slice_columns, slice_title
 from reviewflow.gate.verdict import (
-    CURRENT,
     FAIR,
+    LIVE_MARGIN,
     LIVE_PREDICTED,
+    LIVE_RIVAL,
+    MARGIN,
     PREDICTED,
     REFERENCE,
+    RIVAL,
     Check,
     Comparison,
     Verdict,
 )
-from reviewflow.tasks.metrics import z_score
+from reviewflow.tasks.metrics import scores_of, z_score
 from reviewflow.tasks.scores import METRIC_NAMES
 from reviewflow.terminal import some_of
 
 _LEAST_SLICE_ROWS = 5
+_CREEP_NOISE_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Learning:
+    """What the candidate knows of classes."""
+
+    classes: Collection[str]
+    """Those that it had rows of."""
+    columns: list[str]
+    """Those of its probabilities, in order."""
 
 
 @dataclass(frozen=True)
@@ -40,13 +55,16 @@ class Baseline:
 
 
 def against_live(
-    rows: pd.DataFrame, learned: Collection[str], baseline: Baseline, gate: GateSettings
+    rows: pd.DataFrame, learned: Learning, baseline: Baseline, gate: GateSettings
 ) -> tuple[list[Check], list[Comparison], float]:
     """The checks, the comparisons behind them, and the candidate's shortfall."""
-    checks = list(_lost_classes(learned, baseline))
     rows = rows[rows[FAIR]]
+    checks = [*_renamed_classes(rows, learned, baseline), *_lost_classes(learned, baseline)]
     if rows.empty:
-        reason = "The live model was trained on all the gate's rows, so none can compare the two."
+        reason = (
+            "One model or the other has learned from every row, so none can compare the two. "
+            "Add new rows, or give the gate its own with --eval."
+        )
         return [*checks, Check(name="live", passed=False, reason=reason)], [], 0.0
 
     parts = {
@@ -55,53 +73,106 @@ def against_live(
     }
     comparisons = [_compare(on, part, gate) for on, part in parts.items() if len(part)]
     checks += [_no_worse(comparison, gate) for comparison in comparisons]
-    overall = _compare("all rows", rows, gate)
-    shortfall = max(baseline.shortfall + overall.live - overall.candidate, 0.0)
+    overall = comparisons[0] if len(comparisons) == 1 else _compare("all rows", rows, gate)
+    fallen = _fallen(rows[~rows[REFERENCE]], baseline)
+    # Rows on which the live model fails may have been picked for that, and would flatter any other.
+    trusted = comparisons[0] if fallen and not baseline.vouched else overall
+    shortfall = max(baseline.shortfall - trusted.gain, 0.0)
     if all(check.passed for check in checks):
-        checks += _creeping_loss(shortfall, overall, gate)
+        checks += _loss_not_ruled_out(trusted, gate)
+    if all(check.passed for check in checks):
+        checks += _creeping_loss(shortfall, baseline, trusted, gate)
     if all(check.passed for check in checks):
         checks += _collapsed_slices(rows, gate)
-    checks += _changed_task(rows, baseline)
+    checks += _changed_task(rows, fallen, baseline)
     return checks, comparisons + [overall] * (len(comparisons) > 1), shortfall
 
 
 def _compare(on: str, rows: pd.DataFrame, gate: GateSettings) -> Comparison:
-    columns = (rows[name].to_numpy() for name in (LABEL, PREDICTED, LIVE_PREDICTED))
-    candidate, live, error = paired_difference(gate.metric, *columns)
-    margin = z_score(gate.confidence) * error
-    return Comparison(on=on, rows=len(rows), candidate=candidate, live=live, margin=margin)
+    labels = rows[LABEL].to_numpy()
+    candidate, live = (scores_of(labels, rows[n].to_numpy()) for n in (PREDICTED, LIVE_PREDICTED))
+    gain, error = paired_gain(
+        gate.metric,
+        labels,
+        [rows[name].to_numpy() for name in (RIVAL, LIVE_RIVAL)],
+        [credit(rows[name].to_numpy()) for name in (MARGIN, LIVE_MARGIN)],
+    )
+    return Comparison(
+        on=on,
+        rows=len(rows),
+        candidate=getattr(candidate, gate.metric),
+        live=getattr(live, gate.metric),
+        smoothed_gain=gain,
+        margin=z_score(gate.confidence) * error,
+    )
 
 
 def _no_worse(found: Comparison, gate: GateSettings) -> Check:
-    loss = found.live - found.candidate
-    passed = loss - found.margin <= gate.tolerance
+    passed = found.gain + found.margin >= -gate.tolerance
     reason = (
         f"On {found.on} ({found.rows:,}), {METRIC_NAMES[gate.metric]} is {found.candidate:.1%} "
-        f"against the live model's {found.live:.1%}"
+        f"against the live model's {found.live:.1%}, a change of "
+        f"{100 * (found.gain - found.margin):+.1f} to {100 * (found.gain + found.margin):+.1f} "
+        "points"
     )
-    if loss > 0:
-        reason += (
-            f": {'within' if passed else 'worse by more than'} the tolerance "
-            f"({gate.tolerance:.1%}) plus noise ({found.margin:.1%})"
-        )
+    if not passed:
+        reason += f": worse by more than the tolerance ({100 * gate.tolerance:g})"
     return Check(name="live", passed=passed, reason=f"{reason}.")
 
 
-def _creeping_loss(shortfall: float, overall: Comparison, gate: GateSettings) -> Iterator[Check]:
-    if shortfall - overall.margin > gate.tolerance:
+def _loss_not_ruled_out(found: Comparison, gate: GateSettings) -> Iterator[Check]:
+    worst = max(found.margin - found.gain, found.live - found.candidate)
+    if worst <= gate.max_loss:
+        return
+    reason = (
+        f"Too little evidence: on {found.rows:,} rows, {METRIC_NAMES[gate.metric]} is "
+        f"{found.candidate:.1%} against the live model's {found.live:.1%}, and a loss of "
+        f"{100 * worst:.1f} points can't be ruled out (gate.max_loss is {100 * gate.max_loss:g}). "
+    )
+    # Enough for a model as good as the live one to pass four times in five.
+    error = found.margin / z_score(gate.confidence)
+    wanted = found.rows * ((found.margin + z_score(0.8) * error) / max(gate.max_loss, 1e-3)) ** 2
+    more = float(f"{max(wanted - found.rows, found.rows / 2):.1g}")
+    reason += f"About {more:,.0f} more labelled rows, in the data or as --eval, should settle it."
+    yield Check(name="evidence", passed=False, reason=reason)
+
+
+def _creeping_loss(
+    shortfall: float, baseline: Baseline, found: Comparison, gate: GateSettings
+) -> Iterator[Check]:
+    """One unlucky fit may go live. A line of models that is behind must not fall further."""
+    noise = found.margin * (_CREEP_NOISE_SHARE if baseline.shortfall else 1)
+    if shortfall - noise > gate.tolerance and shortfall > baseline.shortfall:
         reason = (
-            f"Small losses have added up: {METRIC_NAMES[gate.metric]} would be {shortfall:.1%} "
-            f"below that of the best earlier version, more than the tolerance "
-            f"({gate.tolerance:.1%}) plus noise ({overall.margin:.1%})."
+            f"Small losses have added up: {METRIC_NAMES[gate.metric]} would be "
+            f"{100 * shortfall:.1f} points below that of the best earlier version, more than the "
+            f"tolerance ({100 * gate.tolerance:g}) plus noise ({100 * noise:.1f})."
         )
         yield Check(name="shortfall", passed=False, reason=reason)
 
 
-def _lost_classes(learned: Collection[str], baseline: Baseline) -> Iterator[Check]:
-    if lost := set(baseline.classes) - set(learned):
+def _lost_classes(learned: Learning, baseline: Baseline) -> Iterator[Check]:
+    if lost := set(baseline.classes) - set(learned.classes):
         names = some_of(lost)
         reason = f"The live model answers {names}, but the data has no such rows to train on."
         yield Check(name="classes", passed=False, reason=reason)
+
+
+def _renamed_classes(rows: pd.DataFrame, learned: Learning, baseline: Baseline) -> Iterator[Check]:
+    if baseline.vouched or not baseline.verdict:
+        return
+    labels, own = rows[LABEL].to_numpy(), baseline.verdict.candidate
+    for new, old in absorbed(labels, rows[LIVE_PREDICTED].to_numpy(), own):
+        if new in baseline.classes or new not in learned.classes:
+            continue
+        pair = rows[rows[LABEL].isin([new, old])]
+        logs = np.log(np.stack(list(pair[PROBABILITIES])) + 1e-20)
+        same = old not in learned.classes or abbreviates(new, old)
+        if not same:
+            odds = logs[:, learned.columns.index(new)] - logs[:, learned.columns.index(old)]
+            same = inseparable(odds[pair[LABEL] == new], odds[pair[LABEL] == old])
+        if same:
+            yield Check(name="renamed", passed=False, reason=describe_rename(new, old))
 
 
 def _collapsed_slices(rows: pd.DataFrame, gate: GateSettings) -> Iterator[Check]:
@@ -127,14 +198,20 @@ def _collapsed_slices(rows: pd.DataFrame, gate: GateSettings) -> Iterator[Check]
             yield Check(name="slices", passed=False, reason=reason)
 
 
-def _changed_task(rows: pd.DataFrame, baseline: Baseline) -> Iterator[Check]:
-    """Data that replaces the blessed rows can't be checked against them, so check its labels."""
-    if baseline.vouched or not baseline.verdict:
-        return
+def _fallen(rows: pd.DataFrame, baseline: Baseline) -> tuple[float, float] | None:
+    if not baseline.verdict:
+        return None
     own = baseline.verdict.candidate
-    new = rows[rows[CURRENT] & ~rows[REFERENCE]]
-    fallen = collapse(new[LABEL].to_numpy(), new[LIVE_PREDICTED].to_numpy(), own)
-    if fallen and rows[REFERENCE].sum() < own.rows / 2:
+    return collapse(rows[LABEL].to_numpy(), rows[LIVE_PREDICTED].to_numpy(), own)
+
+
+def _changed_task(
+    rows: pd.DataFrame, fallen: tuple[float, float] | None, baseline: Baseline
+) -> Iterator[Check]:
+    """Data that replaces the blessed rows can't be checked against them, so check its labels."""
+    if baseline.vouched or not baseline.verdict or not fallen:
+        return
+    if rows[REFERENCE].sum() < baseline.verdict.candidate.rows / 2:
         reason = (
             "The rows that the live model was blessed on have been replaced, and its recall on "
             "the new ones is {:.1%} against {:.1%}: the labels may be swapped.".format(*fallen)

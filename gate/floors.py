@@ -8,8 +8,8 @@ from reviewflow.features import LABEL
 from reviewflow.gate.noise import luck
 from reviewflow.gate.settings import GateSettings
 from reviewflow.gate.verdict import PREDICTED, Check
-from reviewflow.tasks.metrics import wilson_interval, z_score
-from reviewflow.tasks.scores import METRIC_NAMES, Scores
+from reviewflow.tasks.metrics import balanced_interval, interval_of, wilson_interval, z_score
+from reviewflow.tasks.scores import METRIC_NAMES, Scores, with_interval
 
 _MOST_LUCK = 0.01
 _LEAST_LEAD = 0.02
@@ -18,13 +18,15 @@ _LEAST_LEAD = 0.02
 def floor_checks(rows: pd.DataFrame, scores: Scores, gate: GateSettings) -> Iterator[Check]:
     yield _beats_guessing(rows, scores)
     if gate.min_accuracy is not None:
-        yield _at_least("min_accuracy", "Accuracy", scores.accuracy, gate.min_accuracy)
+        yield _at_least("min_accuracy", "Accuracy", scores.accuracy, gate.min_accuracy, scores.rows)
     if gate.min_score is not None:
         title = METRIC_NAMES[gate.metric].capitalize()
-        yield _at_least("min_score", title, getattr(scores, gate.metric), gate.min_score)
+        count = scores.rows * (gate.metric == "accuracy")
+        yield _at_least("min_score", title, getattr(scores, gate.metric), gate.min_score, count)
     for name, floor in gate.min_recall.items():
         if name in scores.classes and scores.classes[name].rows:
-            yield _at_least("min_recall", f"Recall of {name!r}", scores.classes[name].recall, floor)
+            found = scores.classes[name]
+            yield _at_least("min_recall", f"Recall of {name!r}", found.recall, floor, found.rows)
         else:
             reason = f"gate.min_recall names {name!r}, but none of the gate's rows has that label."
             yield Check(name="min_recall", passed=False, reason=reason)
@@ -40,8 +42,9 @@ def hopeless_slices(scores: Scores, gate: GateSettings) -> Iterator[Check]:
     for column, value, found in slices:
         z = z_score(1 - _MOST_LUCK / len(slices))
         if wilson_interval(found.accuracy, found.rows, z)[1] < _chance(scores):
+            accuracy = with_interval(found.accuracy, interval_of(found.accuracy, found.rows))
             reason = (
-                f"Where {column} is {value!r}, accuracy is {found.accuracy:.1%} on {found.rows:,} "
+                f"Where {column} is {value!r}, accuracy is {accuracy} on {found.rows:,} "
                 "rows, which is worse than guessing."
             )
             yield Check(name="slices", passed=False, reason=reason)
@@ -54,8 +57,9 @@ def _chance(scores: Scores) -> float:
 def _beats_guessing(rows: pd.DataFrame, scores: Scores) -> Check:
     leads = scores.balanced_accuracy >= _chance(scores) + _LEAST_LEAD
     passed = leads and luck(rows[LABEL].to_numpy(), rows[PREDICTED].to_numpy()) <= _MOST_LUCK
+    balanced = with_interval(scores.balanced_accuracy, balanced_interval(scores))
     reason = (
-        f"Balanced accuracy is {scores.balanced_accuracy:.1%} on {scores.rows:,} rows, "
+        f"Balanced accuracy is {balanced} on {scores.rows:,} rows, "
         f"{'' if passed else 'not '}clearly above the {_chance(scores):.1%} of guessing."
     )
     if leads and not passed:
@@ -63,8 +67,10 @@ def _beats_guessing(rows: pd.DataFrame, scores: Scores) -> Check:
     return Check(name="guessing", passed=passed, reason=reason)
 
 
-def _at_least(setting: str, title: str, value: float, floor: float) -> Check:
+def _at_least(setting: str, title: str, value: float, floor: float, rows: int = 0) -> Check:
+    """With `rows`, the value is a share of that many, and is given with its interval."""
+    spread = " ({:.1%} to {:.1%})".format(*interval_of(value, rows)) if rows else ""
     passed = value >= floor
     side = "at or above" if passed else "below"
-    reason = f"{title} is {value:.2%}, {side} the {floor:.2%} of gate.{setting}."
+    reason = f"{title} is {value:.2%}{spread}, {side} the {floor:.2%} of gate.{setting}."
     return Check(name=setting, passed=passed, reason=reason)

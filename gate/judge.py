@@ -1,10 +1,10 @@
 """The verdict on a scored candidate."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
-from reviewflow.gate.baseline import Baseline, against_live
+from reviewflow.gate.baseline import Baseline, Learning, against_live
 from reviewflow.gate.floors import floor_checks, hopeless_slices
 from reviewflow.gate.settings import GateSettings
 from reviewflow.gate.verdict import CURRENT, Check, Verdict
@@ -16,7 +16,7 @@ def judge(
     candidate: Scores,
     gate: GateSettings,
     *,
-    learned: Collection[str],
+    learned: Learning,
     faults: Sequence[str] = (),
     baseline: Baseline | None = None,
     live: Scores | None = None,

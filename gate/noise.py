@@ -3,12 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy.sparse
 
 from reviewflow.tasks.metrics import metric_of
 from reviewflow.tasks.scores import Metric
 
 _DRAWS = 1_000
 _GUESSES = 20_000
+_CLOSE_CALLS_PER_ERROR, _MOST_CLOSE_CALLS = 1.5, 0.5
+# Past this many rows noise matters less than the bias of smoothing, so there is less of it.
+_SMOOTHED_ROWS = 1_000
+_CREDIT_STEPS = 8
+_USUAL_DISAGREEMENT = 0.1
 
 
 def as_codes(*columns: Sequence[str] | np.ndarray) -> np.ndarray:
@@ -17,30 +23,45 @@ def as_codes(*columns: Sequence[str] | np.ndarray) -> np.ndarray:
     return codes.reshape(len(columns), -1)
 
 
-def paired_difference(
-    metric: Metric, labels: np.ndarray, candidate: np.ndarray, live: np.ndarray
-) -> tuple[float, float, float]:
-    """Both models' metric on the same rows, and the standard error of the difference.
+def credit(margins: np.ndarray) -> np.ndarray:
+    """1 for a clear hit and 0 for a clear miss, with steps between for the closest calls.
 
-    A Bayesian bootstrap over the distinct kinds of row, so that no draw loses a rare class.
+    Two fits of one recipe differ mostly on close calls, so this is steadier than right or wrong.
+    How many calls count as close follows from the model's own errors, whatever its scale.
     """
-    cells, rows = np.unique(as_codes(labels, candidate, live), axis=1, return_counts=True)
+    share = min(_CLOSE_CALLS_PER_ERROR * np.mean(margins < 0), _MOST_CLOSE_CALLS)
+    share *= min((_SMOOTHED_ROWS / len(margins)) ** (1 / 3), 1)
+    width = np.quantile(np.abs(margins), share)
+    return np.round(np.clip(0.5 + margins / (2 * width), 0, 1) * _CREDIT_STEPS) / _CREDIT_STEPS
+
+
+def paired_gain(
+    metric: Metric, labels: np.ndarray, rivals: Sequence[np.ndarray], credits: Sequence[np.ndarray]
+) -> tuple[float, float]:
+    """The first model's lead over the second on the same rows, and its standard error.
+
+    Each model gives a row its credit for the label, and the rest for its rival. The error is from
+    a Bayesian bootstrap over the distinct kinds of row, so that no draw loses a rare class.
+    """
+    codes = as_codes(labels, *rivals)
+    if metric != "macro_f1":
+        codes[1:] = 0  # Only precision asks where the rest went.
+    kinds = np.r_[codes, np.round(np.array(credits) * _CREDIT_STEPS).astype(int)]
+    cells, rows = np.unique(kinds, axis=1, return_counts=True)
     weights = np.vstack([rows, np.random.default_rng(0).gamma(rows, size=(_DRAWS, len(rows)))])
-    one_hot = np.eye(cells.max() + 1)
-    actual = weights @ one_hot[cells[0]]
-    ours, theirs = (
-        metric_of(
-            metric,
-            (weights * (answers == cells[0])) @ one_hot[cells[0]],
-            actual,
-            weights @ one_hot[answers],
-        )
-        for answers in cells[1:]
-    )
+    one_hot = scipy.sparse.eye_array(codes.max() + 1, format="csr")
+    actual, values = weights @ one_hot[cells[0]], []
+    for rival, steps in zip(cells[1:3], cells[3:], strict=True):
+        earned = weights * (steps / _CREDIT_STEPS)
+        hits = earned @ one_hot[cells[0]]
+        values.append(metric_of(metric, hits, actual, hits + (weights - earned) @ one_hot[rival]))
+    gains = values[0] - values[1]
     # A few rows that all go one way show no spread, so allow for one more going each way.
     sizes = actual[0][actual[0] > 0]
-    unseen = 2 / sizes.sum() ** 2 if metric == "accuracy" else np.sum((len(sizes) * sizes) ** -2.0)
-    return float(ours[0]), float(theirs[0]), float(np.sqrt(np.var((ours - theirs)[1:]) + unseen))
+    unseen = 2 / sizes.sum() ** 2
+    if metric != "accuracy":
+        unseen = np.sum(np.minimum(1 / sizes, _USUAL_DISAGREEMENT) / sizes) / len(sizes) ** 2
+    return float(gains[0]), float(np.sqrt(np.var(gains[1:]) + unseen))
 
 
 def luck(labels: np.ndarray, answers: np.ndarray) -> float:

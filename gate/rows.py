@@ -1,14 +1,26 @@
 """The rows on which the gate judges: this run's, and those the live model was blessed on."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import pandas as pd
 
-from reviewflow.features import KEY, LABEL, LENGTH, SLICE_PREFIX, SPAN, TEXT
+from reviewflow.features import (
+    GROUP,
+    KEY,
+    LABEL,
+    LENGTH,
+    LIVE_TEXT,
+    PROBABILITIES,
+    SLICE_PREFIX,
+    SPAN,
+    TEXT,
+)
+from reviewflow.gate.learned import Learned, keys_of
+from reviewflow.gate.settings import GateContext
 from reviewflow.gate.verdict import (
     CURRENT,
     FAIR,
+    LIVE_PROBABILITIES,
     REFERENCE,
     SCORES_FILE,
     TRAINED_FILE,
@@ -26,50 +38,75 @@ class LiveRecord:
     """What the Evaluator kept when it judged the model that is now live."""
 
     blessed_on: pd.DataFrame
-    trained: pd.DataFrame
+    learned: Learned
 
     @classmethod
     def read(cls, evaluation: Location) -> "LiveRecord":
         scores, trained = (
             pd.read_parquet(readable(evaluation / name)) for name in (SCORES_FILE, TRAINED_FILE)
         )
-        return cls(scores[scores[CURRENT]], trained)
+        return cls(scores[scores[CURRENT]], Learned.stored(trained))
 
 
 def gate_rows(
-    gate: pd.DataFrame, trained: pd.DataFrame, live: LiveRecord | None, changed: Collection[str]
+    judged: pd.DataFrame, learned: Learned, live: LiveRecord | None, context: GateContext
 ) -> pd.DataFrame:
     """The rows to score, flagged as current, reference and fair.
 
-    `trained` holds the candidate's keys. `changed` names the spans that were edited or removed
-    since the live model's run: their rows are withdrawn unless the data still holds them.
+    `judged` are this run's, with CURRENT set. Where a model learned from a row and cross-scored
+    it, those probabilities are filled in. Its export answers the others.
     """
-    columns = [TEXT, LABEL, KEY, SPAN, LENGTH, *gate.filter(regex=f"^{SLICE_PREFIX}")]
-    gate = gate[columns].assign(**{CURRENT: True, REFERENCE: False, FAIR: True})
+    slices = list(judged.filter(regex=f"^{SLICE_PREFIX}"))
+    columns = [TEXT, LIVE_TEXT, LABEL, KEY, GROUP, SPAN, LENGTH, *slices]
+    rows = judged[[*columns, CURRENT]].astype({GROUP: "Int64"}).reset_index(drop=True)
+    rows = rows.assign(**{REFERENCE: False, FAIR: True, PROBABILITIES: learned.crossed(rows[KEY])})
     if live is None:
-        return gate
-    fair = ~gate[KEY].isin(live.trained[KEY])
-    gate = gate[fair] if fair.sum() >= MIN_GATE_ROWS else gate.assign(**{FAIR: fair})
+        return rows[rows[CURRENT]]
 
-    old = live.blessed_on[~live.blessed_on[KEY].isin(trained[KEY])].reindex(columns=columns)
-    still_held = old[KEY].isin(gate[KEY])
-    old = old[still_held | ~old[SPAN].isin(changed)]
-    unchanged = _pairs(old).isin(_pairs(gate))
-    relabelled = old[KEY].isin(gate[KEY]).to_numpy() & ~unchanged
+    live_keys = keys_of(rows[LIVE_TEXT].fillna(rows[TEXT]))
+    old = live.blessed_on.assign(**{LIVE_TEXT: None})
+    old = old.assign(**{name: None for name in columns if name not in old})[columns]
+    rows[REFERENCE], old = _reference(rows.assign(**{KEY: live_keys}), old, context)
+    old = old.astype({GROUP: "Int64"} | dict.fromkeys(slices, object))
+    old = old.assign(**{CURRENT: False, REFERENCE: True, PROBABILITIES: learned.crossed(old[KEY])})
+    # The splits keep this run's own rows from the candidate, but not from a warm start's weights.
+    if context.warm_start:
+        rows[FAIR] = _unseen(learned, rows, rows[TEXT], PROBABILITIES)
+    old[FAIR] = _unseen(learned, old, old[TEXT], PROBABILITIES)
+    rows = pd.concat([rows, old[old[FAIR]]], ignore_index=True) if old[FAIR].any() else rows
+
+    live_texts = rows[LIVE_TEXT].fillna(rows[TEXT])
+    rows[LIVE_PROBABILITIES] = live.learned.crossed(keys_of(live_texts))
+    # A record without sketches still tells which of today's groups hold a text that it learned.
+    known_groups = learned.rows[GROUP][learned.rows[KEY].isin(live.learned.rows[KEY])].dropna()
+    rows[FAIR] &= _unseen(live.learned, rows, live_texts, LIVE_PROBABILITIES)
+    rows[FAIR] &= rows[LIVE_PROBABILITIES].notna() | ~rows[GROUP].isin(known_groups).astype(bool)
+    enough = (rows[FAIR] & rows[CURRENT]).sum() >= MIN_GATE_ROWS
+    return rows[rows[FAIR] | (rows[CURRENT] & (not enough))]
+
+
+def _unseen(learned: Learned, rows: pd.DataFrame, texts: pd.Series, crossed: str) -> pd.Series:
+    return rows[crossed].notna() | ~learned.knows(texts, rows[GROUP], rows[LABEL])
+
+
+def _reference(
+    rows: pd.DataFrame, old: pd.DataFrame, context: GateContext
+) -> tuple[pd.Series, pd.DataFrame]:
+    """Which of `rows` the live model was blessed on, and the blessed rows that they lack.
+
+    The rows of a span that was edited or removed are withdrawn, unless the data still holds them.
+    """
+    old = old[old[KEY].isin(rows[KEY]) | ~old[SPAN].isin(context.changed_spans)]
+    unchanged = _pairs(old).isin(_pairs(rows))
+    relabelled = old[KEY].isin(rows[KEY]).to_numpy() & ~unchanged
     corrected = relabelled.sum() <= _MOST_CORRECTED * len(old)
-    gate = gate.assign(
-        **{REFERENCE: gate[KEY].isin(old[KEY]) if corrected else _pairs(gate).isin(_pairs(old))}
-    )
+    blessed = rows[KEY].isin(old[KEY]) if corrected else _pairs(rows).isin(_pairs(old))
     old = old[~unchanged & ~(relabelled & corrected)]
     # A purge erases the kept texts; those that the data still holds are found by their keys.
-    texts = old[TEXT].where(
-        old[TEXT].notna(), old[KEY].map(gate.drop_duplicates(KEY).set_index(KEY)[TEXT])
-    )
-    old = old.assign(**{TEXT: texts, CURRENT: False, REFERENCE: True, FAIR: True})[texts.notna()]
-    if old.empty:
-        return gate
-    old = old.astype({name: object for name in columns if name.startswith(SLICE_PREFIX)})
-    return pd.concat([gate, old], ignore_index=True)
+    held = old[KEY].map(rows.drop_duplicates(KEY).set_index(KEY)[TEXT])
+    old = old.assign(**{TEXT: old[TEXT].where(old[TEXT].notna(), held)})
+    # The kept texts lack a column that the candidate needs, or have one that it must not see.
+    return blessed, old[old[TEXT].notna() & (not context.other_columns)]
 
 
 def _pairs(rows: pd.DataFrame) -> pd.MultiIndex:

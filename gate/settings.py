@@ -21,6 +21,8 @@ class GateSettings(Section):
     """Floors by class, such as `{urgent = 0.8}`."""
     tolerance: Share = 0.01
     """How far below the live model, and below the best of its predecessors, the metric may fall."""
+    max_loss: Share = 0.04
+    """The live model stays unless the rows rule out a loss as large as this."""
     slice_tolerance: Share = 0.15
     """How far a class's recall, or a slice's accuracy, may fall below the live model's."""
     confidence: float = Field(default=0.95, gt=0.5, lt=1)
@@ -42,6 +44,10 @@ class GateContext(Section):
     """The user has accepted data that was set aside."""
     shortfall: float = 0.0
     """How far the live model is below the best of its predecessors."""
+    stray_classes: list[str] = Field(default_factory=list)
+    """The live model's classes that came of a slip, and may go."""
+    other_columns: bool = False
+    """The two models read different text columns."""
     warm_start: bool = False
     """The candidate started from the live model's weights."""
     warm_folds: bool = False

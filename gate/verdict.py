@@ -8,15 +8,19 @@ from reviewflow.tasks.scores import Scores
 VERDICT_FILE = "verdict.json"
 # A row for each text that was judged: the Examples' columns, and those named below.
 SCORES_FILE = "scores.parquet"
-# The key and label of each row that the model learned from.
+# Each row that the model learned from, without its text. See `Learned`.
 TRAINED_FILE = "trained.parquet"
 
 PREDICTED = "predicted"
 LIVE_PREDICTED = "live_predicted"
 LIVE_SCORE = "live_score"
-CURRENT = "current"  # in this run's gate split
+# The log-odds of the label against its strongest rival: above 0 where the answer is right.
+MARGIN, RIVAL = "margin", "rival"
+LIVE_MARGIN, LIVE_RIVAL = "live_margin", "live_rival"
+LIVE_PROBABILITIES = "live_probabilities"
+CURRENT = "current"  # among the rows whose scores this run reports
 REFERENCE = "reference"  # among the rows that the live model was blessed on
-FAIR = "fair"  # the live model did not train on it
+FAIR = "fair"  # neither model's answer comes from a fit that learned from it
 
 
 class Comparison(BaseModel):
@@ -26,8 +30,14 @@ class Comparison(BaseModel):
     rows: int
     candidate: float
     live: float
+    smoothed_gain: float | None = None
     margin: float
-    """The difference is known to within this, one-sided, at `gate.confidence`."""
+    """The gain is known to within this, one-sided, at `gate.confidence`."""
+
+    @property
+    def gain(self) -> float:
+        """The candidate's lead, with part credit for near misses where the record has that."""
+        return self.candidate - self.live if self.smoothed_gain is None else self.smoothed_gain
 
 
 class Check(BaseModel):

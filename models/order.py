@@ -13,7 +13,7 @@ from pydantic import Field
 from reviewflow.examples.crossed import CrossedAnswers
 from reviewflow.features import EXPORT_FOLDER, FOLD, KEY, NO_FOLD, TRAIN, VALIDATION
 from reviewflow.memory import reusing_memory
-from reviewflow.model_card import TUNED_FILE
+from reviewflow.model_card import TUNED_FILE, export_in
 from reviewflow.models.export import export
 from reviewflow.models.job import Fitted, Job
 from reviewflow.models.recipe import Recipe
@@ -44,7 +44,7 @@ class Order(Section):
             report,
             replicas,
             reading=recipe.reading,
-            base_model=base and f"{base}/{EXPORT_FOLDER}",
+            base_model=base and str(export_in(locate(base))),
             warm_folds=self.warm_folds,
             trial=trial,
         )

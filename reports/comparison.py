@@ -34,7 +34,7 @@ def accuracies(verdict: Verdict) -> Bars:
 def differences(verdict: Verdict, gate: GateSettings) -> Bars | None:
     ranges = []
     for found in verdict.comparisons:
-        gain = found.candidate - found.live
+        gain = found.gain
         tone: Tone = "failed" if gain + found.margin < -gate.tolerance else "candidate"
         estimate = Estimate(tone, gain, gain - found.margin, gain + found.margin)
         ranges.append(Bar(f"On {found.on}", found.rows, points(gain), [estimate]))
@@ -44,8 +44,9 @@ def differences(verdict: Verdict, gate: GateSettings) -> Bars | None:
         f"Change in {METRIC_NAMES[gate.metric]}, in points",
         Axis.over([*ends_of(ranges), 0, -gate.tolerance], _signed),
         ranges,
-        f"Paired row by row. Each end of a bar holds at {gate.confidence * 100:g}% confidence. "
-        "The gate refuses a bar that lies wholly left of the dashed tolerance.",
+        "Paired row by row, with part credit for close calls. Each end of a bar holds at "
+        f"{gate.confidence * 100:g}% confidence. The gate refuses a bar that lies wholly left of "
+        f"the dashed tolerance, or a last one that reaches below {_signed(-gate.max_loss)}.",
         limit=-gate.tolerance,
     )
 

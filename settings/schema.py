@@ -4,12 +4,13 @@ import difflib
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, PrivateAttr, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 
 from reviewflow.corpus.settings import DataSettings, LabelSettings
@@ -92,11 +93,21 @@ class BeamSettings(Section):
     """Passed to every Beam pipeline, such as `--direct_num_workers=2`."""
 
 
+@dataclass(frozen=True)
+class Chosen:
+    values: dict[str, Any]
+    """Nested by section."""
+    in_file: dict[str, Any] | None = None
+    """All that the settings file said, if one was read."""
+
+
 class Settings(Section):
     name: str = Field(default=DEFAULT_MODEL_NAME, pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
     """The model's name, as clients ask for it."""
     preset: str = "default"
     """The named set of settings that the others change."""
+    remember: bool = True
+    """A run continues the workspace's model, with each of its settings that is not given anew."""
     data: DataSettings = DataSettings()
     labels: LabelSettings = LabelSettings()
     split: SplitSettings = SplitSettings()
@@ -111,6 +122,23 @@ class Settings(Section):
     artifacts: ArtifactSettings = ArtifactSettings()
     beam: BeamSettings = BeamSettings()
     distribute: DistributeSettings = DistributeSettings()
+    _chosen: "Chosen | None" = PrivateAttr(None)
+
+    @property
+    def chosen(self) -> "Chosen":
+        """What the user said, as against what the preset and the defaults fill in."""
+        return self._chosen or Chosen(self.model_dump(exclude_unset=True))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and self.__dict__ == other.__dict__
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        changes = copy.model_dump(include=set(update or ()))
+        copy._chosen = replace(self.chosen, values=merged(self.chosen.values, changes))
+        return copy
 
 
 def preset_names() -> list[str]:
@@ -142,18 +170,26 @@ def load_settings(
     Raises SettingsError for an unknown key or preset, or a value that cannot be.
     """
     path = Path(config) if config else DEFAULT_CONFIG
-    chosen = _read_toml(path) if config or path.is_file() else {}
-    chosen = _merge(chosen, nested(overrides or {}))
-    name = preset or chosen.get("preset", "default")
+    in_file = _read_toml(path) if config or path.is_file() else None
+    values = merged(in_file or {}, nested(overrides or {})) | ({"preset": preset} if preset else {})
+    return settings_of(Chosen(values, in_file))
+
+
+def settings_of(chosen: Chosen, beneath: Mapping[str, Any] | None = None) -> Settings:
+    """The preset, changed by `beneath`, and then by what was chosen."""
+    values = merged(beneath or {}, chosen.values)
+    name = values.get("preset", "default")
     if name not in preset_names():
         raise SettingsError(f"There is no preset {name!r}. Choose: {', '.join(preset_names())}.")
     base = tomllib.loads((_PRESETS / f"{name}.toml").read_text(encoding="utf-8"))
-    return _validate(_merge(base, chosen) | {"preset": name})
+    return _validate(merged(base, values) | {"preset": name}, chosen)
 
 
 def with_overrides(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
     """A checked copy of `settings` with some dotted keys changed."""
-    return _validate(_merge(settings.model_dump(exclude_unset=True), nested(overrides)))
+    changes, chosen = nested(overrides), settings.chosen
+    values = merged(settings.model_dump(exclude_unset=True), changes)
+    return _validate(values, replace(chosen, values=merged(chosen.values, changes)))
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -171,23 +207,25 @@ def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
         # What follows a setting's name is one key of a table, such as a label with a dot in it.
         for part in reversed(key.split(".", 2)):
             value = {part: value}
-        nested = _merge(nested, value)
+        nested = merged(nested, value)
     return nested
 
 
-def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    both = dict(base)
     for key, value in changes.items():
-        both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = _merge(merged[key], value) if both_tables else value
-    return merged
+        tables = isinstance(value, Mapping) and isinstance(both.get(key), Mapping)
+        both[key] = merged(both[key], value) if tables else value
+    return both
 
 
-def _validate(values: Mapping[str, Any]) -> Settings:
+def _validate(values: Mapping[str, Any], chosen: Chosen) -> Settings:
     try:
-        return Settings.model_validate(values)
+        settings = Settings.model_validate(values)
     except ValidationError as error:
         raise SettingsError("\n".join(map(_explain, error.errors()))) from None
+    settings._chosen = chosen
+    return settings
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

@@ -7,6 +7,7 @@ from reviewflow import storage
 from reviewflow.digests import digest_of
 from reviewflow.errors import InputError, ReviewflowError, SettingsError
 from reviewflow.storage import Location, children, locate
+from reviewflow.store.privacy import PRIVATE
 from reviewflow.workspace import Workspace
 
 ENCODINGS_FOLDER = ".encodings"  # in a pipeline root: the encoders' vectors for its rows
@@ -35,6 +36,8 @@ def reserve(url: str) -> None:
             "name a new or empty folder."
         )
     try:
+        if isinstance(root, Path):
+            root.mkdir(PRIVATE, parents=True, exist_ok=True)
         storage.write_file(root / _LAST_RUN, b"")
     except (OSError, ReviewflowError) as error:
         raise InputError(f"Cannot write to artifacts.url, {url}. {error}") from None
@@ -84,24 +87,25 @@ def shared(workspace: Workspace, folder: Path) -> Location:
     # A version that was put there by hand may be replaced by hand.
     stamp = digest_of([(p.name, p.stat().st_mtime_ns) for p in sorted(folder.rglob("*"))]).encode()
     if not (copy / _WHOLE).exists() or (copy / _WHOLE).read_bytes() != stamp:
-        _remove_copy(copy)
+        remove_copy(copy)
         storage.copy_folder(folder, copy)
         storage.write_file(copy / _WHOLE, stamp)
     return copy
 
 
-def stale_copies(workspace: Workspace) -> list[Location]:
-    """Those that `shared` made of folders that have since been removed."""
-    copies = children(_copies(workspace)) if workspace.artifacts_url else []
-    return [copy for copy in copies if not workspace.root.joinpath(*copy.name.split(".")).is_dir()]
+def copies(workspace: Workspace) -> list[Location]:
+    """Those that `shared` made."""
+    return children(_copies(workspace)) if workspace.artifacts_url else []
 
 
 def remove_stale_copies(workspace: Workspace) -> None:
-    for copy in stale_copies(workspace):
-        _remove_copy(copy)
+    """Those of folders that have since been removed."""
+    for copy in copies(workspace):
+        if not workspace.root.joinpath(*copy.name.split(".")).is_dir():
+            remove_copy(copy)
 
 
-def _remove_copy(copy: Location) -> None:
+def remove_copy(copy: Location) -> None:
     (copy / _WHOLE).unlink(missing_ok=True)
     storage.remove_folder(copy)
 

@@ -1,5 +1,6 @@
 """The connection to ML Metadata: SQLite in the workspace, or a MariaDB or MySQL server."""
 
+import os
 import uuid
 from typing import Any
 from urllib.parse import urlsplit
@@ -38,7 +39,9 @@ def connection_config(workspace: Workspace) -> Any:
     # SQLite reads this as a URI, in which these three have a meaning.
     escapes = str.maketrans({"%": "%25", "?": "%3f", "#": "%23"})
     config.sqlite.filename_uri = f"file:{str(workspace.metadata).translate(escapes)}"
-    config.sqlite.connection_mode = config.sqlite.READWRITE_OPENCREATE
+    writable = os.access(workspace.root, os.W_OK)
+    modes = config.sqlite
+    config.sqlite.connection_mode = modes.READWRITE_OPENCREATE if writable else modes.READONLY
     return config
 
 

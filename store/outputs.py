@@ -1,5 +1,6 @@
 """What a run's components made, or took from the cache."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from reviewflow.features import EXPORT_FOLDER
@@ -18,7 +19,10 @@ class Output:
     """The artifact's string properties."""
 
     def is_kept(self) -> bool:
-        return not self.discarded and self.path.is_dir()
+        """To a user who may not read it, it is as good as gone."""
+        with suppress(PermissionError):
+            return not self.discarded and self.path.is_dir()
+        return False
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,9 @@ class Outputs:
         return Demands.model_validate_json(measured) if measured else None
 
     @property
-    def pushed_version(self) -> int:
-        return int(self.by_channel[_PUSHED].texts["pushed_version"])
+    def pushed_version(self) -> int | None:
+        version = self.by_channel[_PUSHED].texts.get("pushed_version")
+        return int(version) if version else None
 
     def unfinished(self, *, pushing: bool = False) -> list[str]:
         """The components that have still to run before there is a verdict."""

@@ -7,10 +7,12 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, Field
 
 from reviewflow.corpus.summary import ReadSummary, RowCounts
+from reviewflow.features import GATE
 from reviewflow.models.pretrained.source import Reading
 from reviewflow.serving.demands import Demands
 from reviewflow.settings.schema import Settings
 from reviewflow.settings.stored import migrated
+from reviewflow.tasks.metrics import interval_of
 
 # Only stored workspaces hold "compiled", which `reviewflow kubeflow` once recorded.
 Outcome = Literal["running", "pushed", "held", "refused", "failed", "interrupted", "compiled"]
@@ -37,6 +39,10 @@ class Span(BaseModel):
     state: SpanState = "used"
     reason: str = ""
     accepted: bool = False
+    mistakes: bool = False
+    """It holds mostly rows that the live model got wrong, so it is trained on but not judged on."""
+    other_columns: bool = False
+    """It was also read by the live model's text columns."""
     reading: str = ""
     """A hash of the settings that it was read with."""
     staged: str | None = None
@@ -69,9 +75,14 @@ class Run(BaseModel):
     notes: list[str] = []
     version: int | None = None
     accuracy: float | None = None
+    judged_rows: int | None = None
     seconds: dict[str, float] = {}
 
     settings: Annotated[Settings, BeforeValidator(migrated)]
+    keys_in_file: list[str] = []
+    """The settings that came from a settings file."""
+    format: int = 2
+    """Of the workspace when it began. A record that does not say is of format 2 at most."""
     code_version: str
     spans: list[Span]
     """Oldest first."""
@@ -96,6 +107,11 @@ class Run(BaseModel):
     """Rows by split and class."""
     reading: Reading | None = None
     """The pretrained encoders."""
+    strays: list[str] = []
+    """Labels whose rows were set aside."""
+    crossed: bool = False
+    """The model learned from every row, and each was scored by a fit that left it out."""
+    warm_folds: bool = False
     serving_fault: str | None = None
     serving: Demands | None = None
 
@@ -103,6 +119,17 @@ class Run(BaseModel):
     def pipeline_run_id(self) -> str:
         # Workspaces may share a database server.
         return f"run-{self.id}-{self.started:%Y%m%dT%H%M%S%f}"
+
+    @property
+    def accuracy_interval(self) -> tuple[float, float] | None:
+        rows = self.judged_rows or sum(self.splits.get(GATE, {}).values())
+        return None if self.accuracy is None or not rows else interval_of(self.accuracy, rows)
+
+    @property
+    def text_columns(self) -> list[str]:
+        """Those that the settings named, or else the one that was found in the newest span."""
+        summaries = [span.summary for span in self.spans_that_are("used") if span.summary]
+        return self.settings.data.text or [summary.text_column for summary in summaries[-1:]]
 
     def spans_that_are(self, state: SpanState) -> list[Span]:
         return [span for span in self.spans if span.state == state]

@@ -6,11 +6,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from filelock import FileLock
 from pydantic import BaseModel, Field
 
 from reviewflow.atomic import drafting
 from reviewflow.model_card import RELEASE_FILE, TUNED_FILE
-from reviewflow.workspace import versions_in
+from reviewflow.store.privacy import make_readable
+from reviewflow.workspace import Workspace, versions_in
 
 
 class Release(BaseModel):
@@ -38,6 +40,11 @@ class Release(BaseModel):
         return cls.model_validate_json(path.read_bytes()) if path.is_file() else None
 
 
+def releasing(base: Path) -> FileLock:
+    """The brief lock under which versions come and go. A rollback needs no other."""
+    return FileLock(Workspace(base.parent.parent).release_lock)
+
+
 def publish(export: Path, base: Path, release: Release) -> Release:
     """Copy `export` to a new highest version of `base`, at least `release.version`.
 
@@ -51,6 +58,7 @@ def publish(export: Path, base: Path, release: Release) -> Release:
     with drafting(base / str(version), durable=True) as draft:
         shutil.copytree(export, draft)
         (draft / RELEASE_FILE).write_text(release.model_dump_json(indent=2), encoding="utf-8")
+        make_readable(draft, base, base.parent)
     return release
 
 

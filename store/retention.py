@@ -11,7 +11,7 @@ from reviewflow.storage import Location, children, remove_folder
 from reviewflow.store.artifacts import pipeline_root, remove_stale_copies
 from reviewflow.store.history import History
 from reviewflow.store.records import Run
-from reviewflow.store.releases import Release
+from reviewflow.store.releases import Release, releasing
 from reviewflow.workspace import versions_in
 
 DISCARDED = ".discarded"
@@ -74,14 +74,15 @@ def staged_folders(history: History) -> list[Path]:
 
 def prune_versions(base: Path, count: int) -> set[int]:
     """Gives the runs of the versions that stay."""
-    ours = {v: found for v in versions_in(base) if (found := Release.read(base / str(v)))}
-    keep = set(list(ours)[-count:])
-    keep |= {ours[max(ours)].previous or 0} if ours else set()
-    for version in set(ours) - keep:
-        discard(base / str(version))
-    for leftover in base.glob(f"[0-9]*{DISCARDED}"):
-        discard(leftover)
-    remove_drafts(base)
+    with releasing(base):
+        ours = {v: found for v in versions_in(base) if (found := Release.read(base / str(v)))}
+        keep = set(list(ours)[-count:])
+        keep |= {ours[max(ours)].previous or 0} if ours else set()
+        for version in set(ours) - keep:
+            discard(base / str(version))
+        for leftover in base.glob(f"[0-9]*{DISCARDED}"):
+            discard(leftover)
+        remove_drafts(base)
     return {release.run for version, release in ours.items() if version in keep}
 
 

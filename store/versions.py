@@ -1,8 +1,10 @@
 """A pushed version, with what is known of where it came from."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from reviewflow.corpus.strays import stray_labels
 from reviewflow.gate.verdict import Verdict
 from reviewflow.model_card import ModelCard
 from reviewflow.storage import Location
@@ -24,6 +26,14 @@ class Version:
     @property
     def verdict(self) -> Verdict | None:
         return Verdict.read(self.evaluation) if self.evaluation else None
+
+    @property
+    def stray_classes(self) -> dict[str, str | None]:
+        """Those that it learned from slips, as a model of format 1 or 2 could, with their twins."""
+        if not self.run or self.run.format >= 3:
+            return {}
+        counts = sum(map(Counter, self.run.splits.values()), Counter[str]())
+        return stray_labels(counts, self.run.settings.labels.map.values())
 
 
 def load_version(history: History, name: str, number: int | None) -> Version | None:

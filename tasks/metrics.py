@@ -1,5 +1,6 @@
 """Metrics from counts, their intervals, and calibration."""
 
+from collections import Counter
 from collections.abc import Mapping
 from statistics import NormalDist
 
@@ -37,7 +38,7 @@ def scores_from_counts(
     return Scores(
         rows=rows,
         accuracy=accuracy,
-        accuracy_interval=wilson_interval(accuracy, rows, z_score(0.975)),
+        accuracy_interval=interval_of(accuracy, rows),
         macro_f1=float(metric_of("macro_f1", *counts)),
         balanced_accuracy=float(metric_of("balanced_accuracy", *counts)),
         classes={
@@ -45,6 +46,17 @@ def scores_from_counts(
             for name, hit, total, given in zip(names, *counts, strict=True)
         },
     )
+
+
+def interval_of(share: float, rows: int) -> tuple[float, float]:
+    """The 95% interval that is shown beside a share of some rows."""
+    return wilson_interval(share, rows, z_score(0.975))
+
+
+def balanced_interval(scores: Scores) -> tuple[float, float]:
+    """As for a plain accuracy on as many rows as would give it the same spread."""
+    sizes = [found.rows for found in scores.classes.values() if found.rows]
+    return interval_of(scores.balanced_accuracy, round(len(sizes) ** 2 / sum(1 / n for n in sizes)))
 
 
 def wilson_interval(share: float, rows: int, z: float) -> tuple[float, float]:
@@ -63,3 +75,7 @@ def calibration_gaps(scores: np.ndarray, right: np.ndarray) -> np.ndarray:
 def calibration_error(gaps: np.ndarray, rows: int) -> float:
     """The mean gap between an answer's score and how often such answers are right."""
     return float(np.abs(gaps).sum() / rows)
+
+
+def scores_of(labels: np.ndarray, answers: np.ndarray) -> Scores:
+    return scores_from_counts(Counter(labels[labels == answers]), Counter(labels), Counter(answers))

@@ -12,6 +12,10 @@ METRIC_NAMES = {
 }
 
 
+def with_interval(accuracy: float, interval: tuple[float, float] | None) -> str:
+    return f"{accuracy:.1%}" + (" ({:.1%} to {:.1%})".format(*interval) if interval else "")
+
+
 class ClassScores(BaseModel):
     rows: int
     precision: float

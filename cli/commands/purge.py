@@ -6,8 +6,12 @@ from reviewflow.workspace import DEFAULT_WORKSPACE
 def command(
     workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE, as_json: options.AsJson = False
 ) -> None:
-    """Erase the workspace's copies of your texts, and its reports. Models and history stay."""
+    """Erase the workspace's copies of your texts, and its reports. Versions and history stay."""
     from reviewflow.api.purge import purge
 
     purged = purge(workspace=workspace)
-    show_json(purged) if as_json else show(f"Erased {purged.freed_bytes / 1e6:,.1f} MB.")
+    lines = [f"Erased {purged.freed_bytes / 1e6:,.1f} MB."]
+    lines += [
+        f"The held model of run {run} went too. Run again for it." for run in purged.held_runs
+    ]
+    show_json(purged) if as_json else show("\n".join(lines))

@@ -9,7 +9,7 @@ from reviewflow.errors import InputError
 from reviewflow.workspace import DEFAULT_WORKSPACE
 
 if TYPE_CHECKING:
-    from reviewflow.api.status import Lineage, Status
+    from reviewflow.api.status import Lineage, RunSummary, Status
 
 _RECENT = 10
 
@@ -26,21 +26,29 @@ def command(
     from reviewflow.api.status import status
 
     found = status(workspace=workspace, model=model)
+    if version is None and as_json:
+        return show_json(found)
     if version is None:
-        show_json(found) if as_json else _show_overview(found)
-        return
+        for number, one in enumerate([found, *found.others]):
+            show("\n") if number else None
+            _show_overview(one)
+        return None
+    if pushed := [one.name for one in found.others if one.versions]:
+        raise InputError(f"Choose a model with --model: {', '.join([found.name, *pushed])}.")
     lineage = next((one for one in found.versions if one.version == version), None)
     if lineage is None:
         raise InputError(f"Model {found.name!r} never had a version {version}.")
-    show_json(lineage) if as_json else _show_lineage(lineage)
+    return show_json(lineage) if as_json else _show_lineage(lineage)
 
 
 def _when(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
-def _percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
+def _accuracy(of: "Lineage | RunSummary") -> str:
+    from reviewflow.tasks.scores import with_interval
+
+    return "" if of.accuracy is None else with_interval(of.accuracy, of.accuracy_interval)
 
 
 def _data(files: dict[str, str]) -> str:
@@ -65,7 +73,7 @@ def _show_overview(found: "Status") -> None:
                     _when(v.at),
                     v.action,
                     str(v.run),
-                    _percent(v.accuracy),
+                    _accuracy(v),
                     _data(v.files),
                 ]
                 for v in found.versions
@@ -79,7 +87,7 @@ def _show_overview(found: "Status") -> None:
             [
                 [
                     *(str(run.id), _when(run.started), run.outcome, f"{run.rows.kept:,}"),
-                    _percent(run.accuracy),
+                    _accuracy(run),
                     f"version {run.version}" if run.version else "".join(run.reasons[:1]),
                 ]
                 for run in found.runs[-_RECENT:]
@@ -94,12 +102,16 @@ def _show_overview(found: "Status") -> None:
 def _show_lineage(lineage: "Lineage") -> None:
     import json
 
+    from reviewflow.tasks.metrics import balanced_interval
+    from reviewflow.tasks.scores import with_interval
+
     show(
         f"Version {lineage.version}: {lineage.action} of run {lineage.run}, {_when(lineage.at)}\n"
-        f"Code: {lineage.code_version}\nAccuracy: {_percent(lineage.accuracy)}"
+        f"Code: {lineage.code_version}\nAccuracy: {_accuracy(lineage)}"
     )
     if scores := lineage.metrics:
-        show(f"Macro F1: {scores.macro_f1:.1%}\nBalanced accuracy: {scores.balanced_accuracy:.1%}")
+        balanced = with_interval(scores.balanced_accuracy, balanced_interval(scores))
+        show(f"Macro F1: {scores.macro_f1:.1%}\nBalanced accuracy: {balanced}")
     show("\nData (SHA-256):")
     for path, digest in lineage.files.items():
         show(f"  {digest}  {path}")

@@ -67,11 +67,18 @@ def command(
 
 
 def _show_trials(result: "TuneResult", keys: list[str]) -> None:
+    from reviewflow.tasks.metrics import interval_of
+    from reviewflow.tasks.scores import with_interval
+
+    def shown(score: float) -> str:
+        plain = result.metric == "accuracy"
+        return with_interval(score, interval_of(score, result.validation_rows) if plain else None)
+
     rows = [
         [
             str(number),
             *("unset" if trial.values[key] is None else str(trial.values[key]) for key in keys),
-            "" if trial.score is None else f"{trial.score:.1%}",
+            "" if trial.score is None else shown(trial.score),
             f"{trial.seconds:.1f}",
             "best" if trial.values == result.best else trial.fault or "",
         ]

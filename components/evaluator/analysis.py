@@ -7,17 +7,28 @@ from pathlib import Path
 from typing import Any
 
 import apache_beam as beam
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import tensorflow_model_analysis as tfma
 from tensorflow_model_analysis.proto import config_pb2
 from tensorflow_model_analysis.writers import EvalConfigWriter, MetricsPlotsAndValidationsWriter
 
 from reviewflow.components.statistics.statistics_gen import as_features
 from reviewflow.examples.files import read_batches, write_batch
-from reviewflow.features import LABEL, LENGTH, PROBABILITIES, SCORE, TEXT
+from reviewflow.features import LABEL, LENGTH, LIVE_TEXT, PROBABILITIES, SCORE, TEXT
+from reviewflow.gate.answers import Answered
 from reviewflow.gate.slices import LENGTH_BANDS, slice_title
-from reviewflow.gate.verdict import CURRENT, LIVE_PREDICTED, LIVE_SCORE, PREDICTED
+from reviewflow.gate.verdict import (
+    CURRENT,
+    LIVE_PREDICTED,
+    LIVE_PROBABILITIES,
+    MARGIN,
+    PREDICTED,
+    RIVAL,
+)
+from reviewflow.model_card import ModelCard
 from reviewflow.serving.classifier import Classifier
 from reviewflow.storage import Location, on_disk
 from reviewflow.tasks.metrics import scores_from_counts
@@ -35,32 +46,45 @@ class Score(beam.DoFn):
     """Adds each model's answers to a file of rows, through the export that will be served."""
 
     def __init__(self, candidate: Location, live: Location | None, folder: str) -> None:
-        self._exports, self._folder = (candidate, live), folder
+        self._exports, self._folder = {"": candidate, "live_": live}, folder
 
     def setup(self) -> None:
-        self._models = []
-        for export in filter(None, self._exports):
-            with on_disk(export) as local:
-                self._models.append(Classifier(local))
+        self._models: dict[str, Classifier] = {}
 
     def teardown(self) -> None:
-        for model in self._models:
+        for model in self._models.values():
             model.close()
 
     def process(self, path: str) -> Iterator[pa.RecordBatch]:
         rows = pa.Table.from_batches(read_batches([path]))
-        ours, *theirs = (model.predict(rows[TEXT].to_pylist()) for model in self._models)
-        answers = {
-            PREDICTED: ours.labels,
-            SCORE: ours.scores,
-            PROBABILITIES: list(ours.probabilities),
-        }
-        for live in theirs:
-            answers |= {LIVE_PREDICTED: live.labels, LIVE_SCORE: live.scores}
-        for name, values in answers.items():
-            rows = rows.append_column(name, pa.array(values))
+        for prefix, export in self._exports.items():
+            if export:
+                rows = self._answered(rows, prefix, export)
         write_batch(rows, self._folder, Path(path).stem)
         yield from _weighted_cells(rows.filter(rows[CURRENT]))
+
+    def _answered(self, rows: pa.Table, prefix: str, export: Location) -> pa.Table:
+        """The export answers the rows that were not cross-scored, and is not loaded for none."""
+        card, given = ModelCard.read(export), rows[prefix + PROBABILITIES].combine_chunks()
+        assert card
+        asked = given.is_null().to_numpy(zero_copy_only=False)
+        probabilities = np.zeros((len(rows), len(card.classes)), np.float32)
+        probabilities[~asked] = given.flatten().to_numpy().reshape(-1, len(card.classes))
+        predicted = np.array(card.classes, object)[card.decide(probabilities)]
+        if asked.any():
+            if prefix not in self._models:
+                with on_disk(export) as local:
+                    self._models[prefix] = Classifier(local)
+            texts = pc.coalesce(rows[prefix + TEXT], rows[TEXT]).filter(asked)
+            found = self._models[prefix].predict(texts.to_pylist())
+            probabilities[asked], predicted[asked] = found.probabilities, found.labels
+        answers = Answered.of(card, probabilities, predicted, rows[LABEL].to_numpy())
+        rows = rows.drop_columns(prefix + PROBABILITIES)
+        if not prefix:
+            rows = rows.append_column(PROBABILITIES, pa.array(list(probabilities)))
+        for name in (PREDICTED, SCORE, MARGIN, RIVAL):
+            rows = rows.append_column(prefix + name, pa.array(getattr(answers, name)))
+        return rows
 
 
 def _weighted_cells(rows: pa.Table) -> Iterator[pa.RecordBatch]:
@@ -147,6 +171,10 @@ def read_scores(folder: str, model: str = CANDIDATE) -> Scores:
 
 def write_for_scoring(rows: pd.DataFrame, slices: dict[str, pd.Series], folder: str) -> None:
     table = pa.Table.from_pandas(rows, preserve_index=False).replace_schema_metadata()
+    # A column of nothing but nulls has no type of its own.
+    scores = pa.list_(pa.float32())
+    types = {LIVE_TEXT: table[TEXT].type, PROBABILITIES: scores, LIVE_PROBABILITIES: scores}
+    table = table.cast(pa.schema([(f.name, types.get(f.name, f.type)) for f in table.schema]))
     for name, values in slices.items():
         table = table.append_column(BY + name, pa.array(values, pa.string()))
     rows_per_file = max(1, len(table) * (4 << 20) // table.nbytes)

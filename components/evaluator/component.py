@@ -11,26 +11,50 @@ from tfx.types.standard_artifacts import (
     Model,
     ModelBlessing,
     ModelEvaluation,
+    ModelRun,
 )
 
 from reviewflow.components.base import Component, Executor, Made, export_of
 from reviewflow.components.blessing import record_blessing
 from reviewflow.components.evaluator import analysis
 from reviewflow.components.statistics.example_validator import blocking_anomalies
+from reviewflow.examples.crossed import CrossedAnswers
 from reviewflow.examples.files import read_batches, split_files
-from reviewflow.features import GATE, KEY, LABEL, TRAIN, VALIDATION
-from reviewflow.gate.baseline import Baseline
+from reviewflow.features import (
+    GATE,
+    GROUP,
+    JUDGED,
+    KEY,
+    LABEL,
+    LIVE_TEXT,
+    SKETCH,
+    TRAIN,
+    VALIDATION,
+)
+from reviewflow.gate.baseline import Baseline, Learning
+from reviewflow.gate.export_check import easy_rows, export_faults
 from reviewflow.gate.judge import judge
+from reviewflow.gate.learned import Learned
 from reviewflow.gate.rows import LiveRecord, gate_rows
 from reviewflow.gate.settings import GateContext, GateSettings
 from reviewflow.gate.slices import slice_columns
-from reviewflow.gate.verdict import SCORES_FILE, TRAINED_FILE, VERDICT_FILE, Verdict
+from reviewflow.gate.verdict import (
+    CURRENT,
+    LIVE_PROBABILITIES,
+    SCORES_FILE,
+    TRAINED_FILE,
+    VERDICT_FILE,
+    Verdict,
+)
 from reviewflow.model_card import ModelCard
 from reviewflow.storage import Location, locate, parquet_files, write_file
 
 
 def _frame(files: Sequence[str], columns: Sequence[str] | None = None) -> pd.DataFrame:
-    return pa.Table.from_batches(read_batches(files, columns)).to_pandas()
+    rows = pa.Table.from_batches(read_batches(files, columns))
+    # As a float, which pandas makes of integers beside a null, a group would lose digits.
+    groups = rows[GROUP].to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    return rows.drop_columns(GROUP).to_pandas().assign(**{GROUP: groups})
 
 
 class Evaluator(Component):
@@ -44,6 +68,7 @@ class Evaluator(Component):
         executor: Executor,
         examples: Examples,
         model: Model,
+        model_run: ModelRun,
         anomalies: ExampleAnomalies | None,
         baseline_model: Model | None,
         baseline_record: ModelEvaluation | None,
@@ -60,7 +85,8 @@ class Evaluator(Component):
         if baseline_model and (card := ModelCard.read(export_of(baseline_model))):
             live = export_of(baseline_model)
             baseline = Baseline(
-                classes=set(record.trained[LABEL].dropna()) if record else card.classes,
+                classes=set(record.learned.classes if record else card.classes)
+                - set(context.stray_classes),
                 verdict=Verdict.read(locate(baseline_record.uri)) if baseline_record else None,
                 shortfall=context.shortfall,
                 vouched=context.vouched,
@@ -69,36 +95,51 @@ class Evaluator(Component):
             faults.append("reviewflow did not make the live model, so the two can't be compared.")
 
         fitted = split_files(examples.uri, TRAIN) + split_files(examples.uri, VALIDATION)
-        trained = _frame(fitted, [KEY, LABEL]).drop_duplicates()
-        learned = set(trained[LABEL])
+        crossed = CrossedAnswers.read(locate(model_run.uri))
+        learned = Learned.of(_frame(fitted, [KEY, LABEL, GROUP, SKETCH, JUDGED]), crossed)
+        own_card = ModelCard.read(export_of(model))
+        assert own_card
+        learning = Learning(learned.classes, own_card.classes)
         if record and context.warm_start:
-            # The weights have also seen whatever the live model's had.
-            inherited = record.trained[~record.trained[KEY].isin(trained[KEY])]
-            trained = pd.concat([trained, inherited.assign(**{LABEL: None})])
+            learned = learned.inheriting(record.learned, in_folds=context.warm_folds)
 
-        rows = gate_rows(
-            _frame(split_files(examples.uri, GATE)), trained, record, context.changed_spans
-        )
-        rows = _score(executor, rows, export_of(model), live, folder)
+        judged = _judged(split_files(examples.uri, GATE), fitted if crossed else [])
+        rows = gate_rows(judged, learned, record, context)
+        if live and not record:
+            rows = rows.assign(**{LIVE_PROBABILITIES: None})
+        easy = easy_rows(rows, own_card.classes)
+        rows = _score(executor, pd.concat([rows, easy], ignore_index=True), model, live, folder)
+        rows, easy = rows[: len(rows) - len(easy)], rows[len(rows) - len(easy) :]
         verdict = judge(
             rows,
             analysis.read_scores(evaluation.uri),
             gate,
-            learned=learned,
+            learned=learning,
             faults=faults,
             baseline=baseline,
             live=analysis.read_scores(evaluation.uri, analysis.BASELINE) if live else None,
         )
-        write_file(folder / SCORES_FILE, rows.to_parquet(index=False))
-        write_file(folder / TRAINED_FILE, trained.to_parquet(index=False))
+        verdict.checks += export_faults(easy)
+        write_file(folder / SCORES_FILE, rows.drop(columns=LIVE_TEXT).to_parquet(index=False))
+        write_file(folder / TRAINED_FILE, learned.rows.to_parquet(index=False))
         write_file(folder / VERDICT_FILE, verdict.model_dump_json().encode())
         record_blessing(blessing, model, verdict.blessed)
+
+
+def _judged(held_out: list[str], crossed: list[str]) -> pd.DataFrame:
+    """Beside --eval rows, the cross-scored ones are only further evidence."""
+    parts = [
+        _frame(files).assign(**{CURRENT: current})
+        for files, current in ((held_out, True), (crossed, not held_out))
+        if files
+    ]
+    return pd.concat([part[part[JUDGED]] for part in parts])
 
 
 def _score(
     executor: Executor,
     rows: pd.DataFrame,
-    candidate: Location,
+    candidate: Model,
     live: Location | None,
     evaluation: Location,
 ) -> pd.DataFrame:
@@ -110,7 +151,7 @@ def _score(
         _ = (
             pipeline
             | beam.Create(parquet_files(unscored))
-            | beam.ParDo(analysis.Score(candidate, live, scored))
+            | beam.ParDo(analysis.Score(export_of(candidate), live, scored))
             | analysis.Analyse(list(slices), live is not None, str(evaluation))
         )
     return _frame(parquet_files(scored)).drop(columns=[analysis.BY + name for name in slices])

@@ -95,13 +95,19 @@ class Intake:
         except DataError as error:
             if not self._live:
                 raise
-            return _set_aside(span, str(error))
+            return _set_aside(span, error.without_texts)
+        span.mistakes = bool(earlier and earlier.mistakes)
         if earlier or span.accepted or not self._live or not span.summary:
             return span
         progress.report("Read", f"checking {span.name}")
         with chatter_to(None):
-            objection = self._screen.objection(self._folder(span), span.summary.rows.kept)
-        return _set_aside(span, objection) if objection else span
+            found = self._screen.examine(self._folder(span), span.summary.rows.kept)
+        span.mistakes = found.mistakes or any(
+            # Read with other settings since, when the live model had learned from it.
+            seen.mistakes and seen.digest == span.digest
+            for seen in self._live_spans
+        )
+        return _set_aside(span, found.objection) if found.objection else span
 
     @cached_property
     def _screen(self) -> "Screen":
@@ -122,16 +128,31 @@ class Intake:
 
     def _read(self, span: Span, part: Part) -> Span:
         names = [Path(path).name for path in span.files]
-        span.staged = digest_of(span.digest, names, part, self._reading, code_version())[:32]
-        folder = self._folder(span)
-        if not folder.is_dir():
-            self._stage(span, part, folder)
+        for columns in self._live_columns(part):
+            how = part, self._reading, columns, code_version()
+            span.staged = digest_of(span.digest, names, *how)[:32]
+            span.other_columns, folder = bool(columns), self._folder(span)
+            try:
+                if not folder.is_dir():
+                    self._stage(span, part, folder, columns)
+                break
+            except DataError:
+                # The file may lack them. The live model is then given what the candidate reads.
+                if not columns:
+                    raise
         span.summary = ReadSummary.model_validate_json((folder / SPAN_SUMMARY_FILE).read_bytes())
         if not span.summary.rows.kept:
             raise DataError(f"{span.name} has no rows.")
         return span
 
-    def _stage(self, span: Span, part: Part, folder: Path) -> None:
+    def _live_columns(self, part: Part) -> list[list[str]]:
+        """What to try to read beside the text: the live model's columns if others, or nothing."""
+        live = self._live.run if self._live and part != "unsup" else None
+        if not live or self._settings.data.text in (live.settings.data.text, live.text_columns):
+            return [[]]
+        return [live.text_columns, []]
+
+    def _stage(self, span: Span, part: Part, folder: Path, live_columns: list[str]) -> None:
         from reviewflow.corpus.reader import read_corpus
         from reviewflow.examples.staging import staging
 
@@ -144,10 +165,10 @@ class Intake:
             settings.data,
             settings.labels,
             labelled=labelled,
-            columns=list(dict.fromkeys([*slices, *filter(None, [group])])),
+            columns=list(dict.fromkeys([*slices, *filter(None, [group]), *live_columns])),
             part=part,
         )
-        with staging(corpus, folder, slices=slices, group=group):
+        with staging(corpus, folder, slices=slices, group=group, live_columns=live_columns):
             if not is_unchanged(span):
                 raise _StillChanging(f"{span.name} changed while it was being read. Run again.")
 

@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from reviewflow.corpus.labels import require_trainable, unify_labels
+import numpy as np
+
+from reviewflow.corpus.labels import unify_labels
+from reviewflow.corpus.strays import describe_stray, require_classes
 from reviewflow.errors import DataError, SettingsError
 from reviewflow.examples.assignment import (
     Assignment,
@@ -13,11 +16,12 @@ from reviewflow.examples.assignment import (
     StagedSpan,
     assign_splits,
 )
-from reviewflow.features import GATE, TRAIN, VALIDATION
-from reviewflow.gate.rows import MIN_GATE_ROWS
+from reviewflow.features import GATE, KEY, TRAIN, VALIDATION
+from reviewflow.gate.rows import MIN_GATE_ROWS, LiveRecord
 from reviewflow.settings.schema import Settings
 from reviewflow.storage import Location
 from reviewflow.store.records import Run, Span
+from reviewflow.store.versions import Version
 from reviewflow.terminal import some_of
 from reviewflow.workspace import Workspace
 
@@ -26,7 +30,8 @@ Place = Callable[[Path], Location]
 
 
 def staged_span(workspace: Workspace, span: Span, place: Place) -> StagedSpan:
-    return StagedSpan(name=span.name, folder=str(place(workspace.spans / str(span.staged))))
+    folder = str(place(workspace.spans / str(span.staged)))
+    return StagedSpan(name=span.name, folder=folder, mistakes=span.mistakes)
 
 
 def example_sources(
@@ -37,19 +42,22 @@ def example_sources(
         eval_span=staged_span(workspace, run.eval_span, place) if run.eval_span else None,
         unlabelled=staged_span(workspace, run.unlabelled, place) if run.unlabelled else None,
         spellings=run.spellings,
+        strays=run.strays,
         validation_share=settings.training.validation_share,
     )
 
 
-def prepare(workspace: Workspace, run: Run, settings: Settings, live_classes: list[str]) -> None:
+def prepare(workspace: Workspace, run: Run, settings: Settings, live: Version | None) -> None:
     """Fill in the run's classes, splits and notes. Raises DataError or SettingsError."""
     used = run.spans_that_are("used")
     written = sum((Counter(span.summary.labels) for span in used if span.summary), Counter())
+    live_classes = _lasting_classes(live, written) if live else []
     run.spellings = unify_labels(written, live_classes)
     totals: Counter[str] = Counter()
     for spelling, count in written.items():
         totals[run.spellings[spelling]] += count
-    require_trainable(totals)
+    strays = require_classes(totals, [*live_classes, *settings.labels.map.values()])
+    run.strays = sorted(strays)
     if run.eval_span and run.eval_span.summary:
         known = [*totals, *live_classes]
         run.spellings = unify_labels(run.eval_span.summary.labels, known) | run.spellings
@@ -57,7 +65,11 @@ def prepare(workspace: Workspace, run: Run, settings: Settings, live_classes: li
     assignment = assign_splits(example_sources(workspace, run, settings))
     splits = {TRAIN: Split.TRAIN, VALIDATION: Split.VALIDATION, GATE: Split.GATE}
     run.splits = {name: dict(assignment.counts(split)) for name, split in splits.items()}
+    run.crossed = assignment.crossed
     _require_rows(run, assignment)
+    if settings.training.warm_start and run.crossed and live and live.evaluation:
+        known = LiveRecord.read(live.evaluation).learned.rows[KEY]
+        run.warm_folds = bool(np.isin(assignment.keys[assignment.judged], known).mean() < 0.5)
 
     trained = sorted(run.splits[TRAIN])
     # A column never moves, unless no class at all is kept: that is another task.
@@ -69,7 +81,14 @@ def prepare(workspace: Workspace, run: Run, settings: Settings, live_classes: li
         chosen = settings.labels.positive or run.classes[1]
         run.positive_label = unify_labels({chosen: 1}, run.classes)[chosen]
         _require_class(run, "labels.positive", run.positive_label)
-    run.notes = _notes(run, assignment, kept)
+    run.notes += [describe_stray(name, totals[name], twin) for name, twin in strays.items()][:10]
+    run.notes += _notes(run, assignment, kept)
+
+
+def _lasting_classes(live: Version, written: Counter[str]) -> list[str]:
+    """A rare class keeps its column while the data has it. A misspelt one does not."""
+    slips = {name for name, twin in live.stray_classes.items() if twin or name not in written}
+    return [name for name in live.classes if name not in slips]
 
 
 def _require_class(run: Run, setting: str, name: str) -> None:
@@ -82,12 +101,14 @@ def _require_rows(run: Run, assignment: Assignment) -> None:
     train, validation, gate = (run.splits[name] for name in (TRAIN, VALIDATION, GATE))
     sizes = [sum(split.values()) for split in (train, validation, gate)]
     found = "{:,} to train on, {:,} to validate and {:,} for the gate".format(*sizes)
+    if assignment.near_copies:
+        found += f" (near copies of another text count once, and {assignment.near_copies:,} are)"
     grouped = run.settings.split.group
     more = f"Add more values of {grouped}" if grouped else "Add more distinct texts"
-    if len(train) < 2 or not validation:
+    if len(train) < 2:
         raise DataError(f"Too few rows: the split gives {found}. {more}.")
     if sizes[2] < MIN_GATE_ROWS or len(gate) < 2:
-        advice = f"{more} (it gets a tenth of them), or give it rows of its own with --eval."
+        advice = f"{more}, or give it rows of its own with --eval."
         if run.eval_span:
             advice = "Add rows to --eval."
         if run.eval_span and assignment.seen_in_training:
@@ -110,6 +131,16 @@ def _notes(run: Run, assignment: Assignment, kept: list[str]) -> list[str]:
                 f"Skipped {skip.count:,} rows ({skip.reason}), first {skip.file}, row {skip.row}."
                 for skip in span.summary.skips
             ]
+        if span.mistakes:
+            notes.append(
+                f"{span.name} seems to hold the live model's mistakes. It is trained on, but not "
+                "judged on, since any other model would look good there."
+            )
+    if assignment.near_copies:
+        notes.append(
+            f"{assignment.near_copies:,} texts are near copies of another. They are trained on, "
+            "and each set of them is held out together and judged once."
+        )
     if assignment.superseded:
         notes.append(f"{assignment.superseded:,} rows gave way to the same text in a newer span.")
     if assignment.seen_in_training:

@@ -31,7 +31,7 @@ def obstacle_to_run(
                 fingerprint="",
                 model_key="",
             )
-            prepare(workspace, run, settings, [])
+            prepare(workspace, run, settings, None)
         except InputError as error:
             return error.without_texts
     return None

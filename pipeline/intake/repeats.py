@@ -61,6 +61,8 @@ def _settled_by(
     # A server that failed to start may do better a second time.
     if last.live_version != run.live_version or last.serving_fault:
         return None
+    if not history.outputs(last).model:  # Purged, so there is nothing to promote.
+        return None
     if last.outcome == "refused":
         return "refused", last.reasons, last
     too_dear = last.serving and last.serving.too_dear

@@ -62,9 +62,11 @@ class RunCommand:
         """Raises SettingsError."""
         from reviewflow.models.registry import check_family
         from reviewflow.settings.schema import load_settings, parse_assignments
+        from reviewflow.store.continuing import continued
 
         overrides = parse_assignments(self.assignments)
         settings = load_settings(self.config, preset=self.preset, overrides=overrides)
+        settings = continued(settings, self.workspace, self.data).settings
         check_family(settings.text, settings.model, settings.training)
         return settings
 

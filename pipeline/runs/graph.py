@@ -61,6 +61,7 @@ def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
         Evaluator(
             examples=examples,
             model=model,
+            model_run=trained["model_run"],
             anomalies=validated["anomalies"],
             baseline_model=live_model,
             baseline_record=nodes.imported("LiveRecord", plan.live_evaluation, ModelEvaluation),

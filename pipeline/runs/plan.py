@@ -45,9 +45,8 @@ def plan_for(history: History, run: Run) -> Plan:
     workspace, settings = history.workspace, run.settings
     live = load_version(history, run.name, run.live_version)
     for_workers = partial(shared, workspace)
-    base_model = None
-    if settings.training.warm_start and live and live.run:
-        base_model = history.outputs(live.run).model
+    live_export = for_workers(live.export) if live else None
+    base_model = live_export if settings.training.warm_start and live and live.run else None
     return Plan(
         settings=settings,
         pipeline_root=str(pipeline_root(workspace, run.name)),
@@ -69,7 +68,7 @@ def plan_for(history: History, run: Run) -> Plan:
         ),
         tuning=run.tuning,
         drift=_drift_sides(workspace, run, live),
-        live_export=for_workers(live.export) if live else None,
+        live_export=live_export,
         live_evaluation=live.evaluation if live else None,
         base_model=base_model,
         gate_context=_gate_context(run, live, warm_start=base_model is not None),
@@ -110,7 +109,14 @@ def _gate_context(run: Run, live: Version | None, warm_start: bool) -> GateConte
         ],
         vouched=any(span.accepted and span.digest not in seen for span in run.spans),
         shortfall=verdict.shortfall if verdict and verdict.blessed and same_metric else 0.0,
+        stray_classes=sorted(live.stray_classes),
+        other_columns=len(run.text_columns) != len(live.run.text_columns)
+        or (
+            run.text_columns != live.run.text_columns
+            and any(span.other_columns for span in run.spans_that_are("used"))
+        ),
         warm_start=warm_start,
+        warm_folds=run.warm_folds,
     )
 
 

@@ -8,6 +8,7 @@ from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.models.registry import check_family
 from reviewflow.settings.schema import Settings, load_settings
 from reviewflow.store.artifacts import reserve
+from reviewflow.store.continuing import continued
 from reviewflow.store.database import require_reachable
 from reviewflow.workspace import StrPath, Workspace
 
@@ -22,6 +23,8 @@ class RunRequest:
     settings: Settings
     eval_data: Sequence[Path] = ()
     unlabelled: Sequence[Path] = ()
+    notes: Sequence[str] = ()
+    """On where the settings came from."""
     push: bool = True
     tuning: bool = False
     stepwise: bool = False
@@ -44,14 +47,16 @@ def open_request(
     **modes: bool,
 ) -> tuple[Workspace, RunRequest]:
     """Find the files, and only then make the workspace."""
-    settings = settings or load_settings()
+    tuning = modes.get("tuning", False)
+    found = continued(settings or load_settings(), workspace, as_sources(data), tuning=tuning)
+    settings = found.settings
     check_family(settings.text, settings.model, settings.training)
     downloads = Workspace(Path(workspace).resolve()).downloads
     files, eval_files, unlabelled_files = (
         resolve_sources(as_sources(given), downloads) if given else []
         for given in (data, eval_data, unlabelled)
     )
-    request = RunRequest(files, settings, eval_files, unlabelled_files, **modes)
+    request = RunRequest(files, settings, eval_files, unlabelled_files, found.notes, **modes)
     return workspace_for(workspace, settings), request
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from reviewflow.corpus.summary import RowCounts
+from reviewflow.notebook import Shown
 from reviewflow.serving.demands import Demands
 from reviewflow.store.records import Run, RunOutcome, SetAside
 from reviewflow.workspace import Workspace
@@ -12,7 +13,7 @@ from reviewflow.workspace import Workspace
 REFUSED_STATUS = 3
 
 
-class RunResult(BaseModel):
+class RunResult(Shown, BaseModel):
     outcome: RunOutcome
     run: int | None
     """Where nothing has changed, the run that last saw this data."""
@@ -23,6 +24,7 @@ class RunResult(BaseModel):
     """On the gate's rows."""
     pretrained: str | None
     """The model's pretrained encoder, or the first of them."""
+    accuracy_interval: tuple[float, float] | None = None
     reasons: list[str]
     notes: list[str]
     set_aside: list[SetAside]
@@ -52,6 +54,7 @@ def result_of(
         live_version=live,
         accuracy=like.accuracy if like else None,
         pretrained=like.reading.sources[0].name if like and like.reading else None,
+        accuracy_interval=like.accuracy_interval if like else None,
         reasons=reasons,
         notes=run.notes,
         set_aside=run.set_aside,

@@ -12,7 +12,7 @@ from typing import Any
 
 from reviewflow import progress
 from reviewflow.digests import code_version, digest_of
-from reviewflow.errors import ReviewflowError
+from reviewflow.errors import CAUSE_HEADING, DataError, ReviewflowError
 from reviewflow.gate.verdict import Verdict
 from reviewflow.gpu import share_gpu_memory
 from reviewflow.pipeline.intake.admission import Intake
@@ -25,6 +25,7 @@ from reviewflow.quiet import chatter_to
 from reviewflow.reports.writing import report_run
 from reviewflow.settings.fingerprints import settings_digest
 from reviewflow.settings.search_space import searched_files
+from reviewflow.settings.stored import dotted
 from reviewflow.store.artifacts import claim
 from reviewflow.store.drift import DriftReport
 from reviewflow.store.history import History
@@ -32,6 +33,7 @@ from reviewflow.store.locking import abandoned, disk_is_full
 from reviewflow.store.records import Run, RunOutcome, now
 from reviewflow.store.retention import prune
 from reviewflow.store.versions import live_version
+from reviewflow.workspace import FORMAT_VERSION
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +45,12 @@ def begin(history: History, request: RunRequest) -> Run | RunResult:
     earlier = [run for run in everything if run.name == settings.name]
     live = live_version(history, settings.name)
     intake = Intake(history, settings, earlier[-1] if earlier else None, live)
-    spans = intake.spans(request.data)
+    try:
+        spans = intake.spans(request.data)
+    except DataError as error:
+        # A setting that the user did not give this time may be the cause.
+        error.args = ("\n".join([*request.notes, str(error)]),)
+        raise
     eval_span = intake.extra(request.eval_data, "test")
     unlabelled = intake.extra(request.unlabelled, "unsup")
 
@@ -59,6 +66,9 @@ def begin(history: History, request: RunRequest) -> Run | RunResult:
         id=max((run.id for run in everything), default=0) + 1,
         name=settings.name,
         settings=settings,
+        keys_in_file=list(dotted(settings.chosen.in_file or {})),
+        notes=list(request.notes),
+        format=FORMAT_VERSION,
         code_version=code_version(),
         spans=spans,
         eval_span=eval_span,
@@ -87,7 +97,7 @@ def begin(history: History, request: RunRequest) -> Run | RunResult:
     from reviewflow.pipeline.intake.encoders import settle_encoders
     from reviewflow.pipeline.intake.preflight import prepare
 
-    prepare(history.workspace, run, settings, live.classes if live else [])
+    prepare(history.workspace, run, settings, live)
     if not settle_encoders(history.workspace, run):
         # Not the model that the settings ask for, so a later run tries again.
         run.model_key, run.fingerprint = digest_of(run.model_key), digest_of(run.fingerprint)
@@ -170,7 +180,7 @@ def step(history: History, run: Run, name: str) -> Iterator[None]:
         raise
     except Exception as error:
         explained = _explain(error, name, log)
-        run.outcome, run.reasons, run.finished = "failed", [str(explained)], now()
+        run.outcome, run.reasons, run.finished = "failed", [explained.without_texts], now()
         # On a full disk these can fail too; the next run then records this one as interrupted.
         with suppress(Exception):
             prune(history, run.name, run.settings.retention)
@@ -189,8 +199,8 @@ def _explain(error: Exception, name: str, log: Path) -> ReviewflowError:
     if disk_is_full(error, log.parent.parent):
         return ReviewflowError(f"The disk filled up during {name}. Free some space and run again.")
     return ReviewflowError(
-        f"{name} failed: {type(error).__name__}: {message.strip()[:500]}\n"
-        f"The live model is as it was. The details are in {log}."
+        f"{name} failed: {type(error).__name__}. The live model is as it was. "
+        f"The details are in {log}.{CAUSE_HEADING} {message.strip()[:500]}"
     )
 
 
@@ -202,7 +212,7 @@ def finish(history: History, run: Run) -> RunResult:
             f"Run {run.id} has not been through {', '.join(missing or ['Evaluator'])}."
         )
     verdict = Verdict.read(outputs.evaluation)
-    run.accuracy = verdict.candidate.accuracy
+    run.accuracy, run.judged_rows = verdict.candidate.accuracy, verdict.candidate.rows
     run.serving_fault, run.serving = outputs.serving_fault, outputs.serving
     history.save_releases(run.name)
     if drift := outputs.drift:
@@ -225,6 +235,12 @@ def finish(history: History, run: Run) -> RunResult:
         advice = f"Put it live with: reviewflow promote {run.id}"
         return _conclude(history, run, "held", [*verdict.reasons, advice])
     run.version = outputs.pushed_version
+    if run.version is None:
+        reason = (
+            f"Version {history.workspace.live_version(run.name)} went live while this run was "
+            "under way, so its model was not pushed. Run again to compare it with that version."
+        )
+        return _conclude(history, run, "refused", [reason])
     return _conclude(history, run, "pushed", verdict.reasons)
 
 

@@ -62,6 +62,10 @@ def test_purge_succeeds_only_when_no_text_can_be_restored(purge):
     with pytest.raises(ReviewflowError, match=r"Cannot tell whether.*no right to list"):
         purge((403, "no right to list"))
 
-    harmless = ["runs/last-run", "runs/pipeline/reviews/Trainer/model/7/x", f"runs-2{EXAMPLES[4:]}"]
+    harmless = [
+        "runs/last-run",
+        "runs/pipeline/reviews/SchemaGen/schema/7/x",
+        f"runs-2{EXAMPLES[4:]}",
+    ]
     assert purge([*map(soft, harmless)], versions=[{"name": EXAMPLES, "size": "5"}])
     assert purge()

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sklearn_metrics
 
-from benchmarks.gate import CLASSES, creep, made_up_rows, scores_of, verdict_on
 from reviewflow.gate.baseline import Baseline
 from reviewflow.gate.collapse import collapse
-from reviewflow.gate.noise import paired_difference
+from reviewflow.gate.noise import paired_gain
 from reviewflow.gate.settings import GateSettings
+from tests.gate.made_up import CLASSES, made_up_rows, scores_of, verdict_on
 
 LIVE = Baseline(list(CLASSES))
 
@@ -37,14 +37,16 @@ def test_metrics_equal_scikit_learns(pairs):
     }
     for metric, value in expected.items():
         assert getattr(scores_of(rows), metric) == pytest.approx(value)
-        paired = paired_difference(metric, rows.label, rows.predicted, rows.label)
-        assert paired[:2] == pytest.approx((value, 1.0))
+        credits = [rows.label == rows.predicted, np.ones(len(rows))]
+        gain, _ = paired_gain(metric, rows.label, [rows.predicted, rows.label], credits)
+        assert gain == pytest.approx(value - 1)
 
 
 def test_the_error_of_a_difference_is_the_textbook_one():
     rows = rows_of(2000, 0.02)
     gain = (rows.label == rows.predicted).astype(int) - (rows.label == rows.live_predicted)
-    error = paired_difference("accuracy", rows.label, rows.predicted, rows.live_predicted)[2]
+    answers = [rows.predicted, rows.live_predicted]
+    _, error = paired_gain("accuracy", rows.label, answers, [a == rows.label for a in answers])
     assert error == pytest.approx(gain.sem(), rel=0.1)
 
 
@@ -79,8 +81,20 @@ def test_floors(settings, name):
     assert "95.00%" in verdict.reasons[0]
 
 
-def test_noise_on_a_small_set_seldom_blocks_an_equal_retrain():
-    assert sum(verdict_on(rows_of(100, seed=seed), LIVE).blessed for seed in range(40)) >= 37
+def test_noise_on_a_small_file_seldom_blocks_an_equal_retrain():
+    assert sum(verdict_on(rows_of(1000, seed=seed), LIVE).blessed for seed in range(40)) >= 37
+
+
+def test_with_too_few_rows_the_live_model_stays_and_the_remedy_is_named():
+    rows = rows_of(30)
+    verdict = verdict_on(rows.assign(predicted=rows.live_predicted), LIVE)
+    assert failed(verdict) == {"evidence"}
+    assert "more labelled rows" in verdict.reasons[0]
+
+
+def test_a_clear_gain_needs_few_rows():
+    rows = rows_of(30)
+    assert verdict_on(rows.assign(predicted=rows.label, live_predicted="positive"), LIVE).blessed
 
 
 def test_a_real_loss_is_refused_with_the_numbers():
@@ -95,10 +109,6 @@ def test_the_metric_decides_what_counts_as_a_loss():
     live = Baseline(["rare", "common"])
     assert verdict_on(rows, live).blessed
     assert "live" in failed(verdict_on(rows, live, GateSettings(metric="balanced_accuracy")))
-
-
-def test_small_losses_do_not_add_up():
-    assert creep(np.random.default_rng(0), 2500, steps=20) <= 0.03
 
 
 def test_a_collapse_on_one_slice_is_refused():

@@ -1,0 +1,74 @@
+"""Labels that are slips, not classes."""
+
+import re
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from reviewflow.corpus.labels import label_key, require_trainable
+from reviewflow.errors import DataError
+
+# Signs that tell labels apart (-1, 1.5, A+, C#) are not among these.
+_IDLE_MARKS = re.compile(r"""(?<=[^\W\d])[\s_-]+(?=[^\W\d])|[.,;:!?'"`]+$|^[.,;:!?'"`]+(?=\D)""")
+_FEW_ROWS = 5
+_RARE_SHARE = 0.1
+_SHORTEST_MISSPELT = 5
+
+
+def stray_labels(counts: Mapping[str, int], sure: Collection[str] = ()) -> dict[str, str | None]:
+    """Each stray label, and the class that it looks like, if any. Those in `sure` never are."""
+    sizes = np.sort([rows for rows in counts.values() if rows])
+    usual = sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)] if len(sizes) else 0
+    strays: dict[str, str | None] = {}
+    by_spelling: dict[str, str] = {}
+    by_slip: dict[str, list[str]] = {}
+    for name in sorted({*counts, *sure}, key=lambda n: (n not in sure, -counts.get(n, 0), n)):
+        rows, plain = counts.get(name, 0), _IDLE_MARKS.sub("", label_key(name)) or name
+        near = [other for slip in _slips(plain) for other in by_slip.get(slip, [])]
+        twin = by_spelling.get(plain) or next(
+            (other for other in near if _is_dwarfed(rows, counts.get(other, 0))), None
+        )
+        rare = rows < min(_FEW_ROWS, usual) and (rows == 1 or rows <= _RARE_SHARE * usual)
+        if name not in sure and (twin or rare):
+            strays[name] = twin
+            continue
+        by_spelling.setdefault(plain, name)
+        for slip in _slips(plain):
+            by_slip.setdefault(slip, []).append(name)
+    return strays
+
+
+def require_classes(counts: Mapping[str, int], sure: Collection[str]) -> dict[str, str | None]:
+    """The stray labels. Raises DataError unless the other rows can train a model."""
+    require_trainable(counts)
+    strays = stray_labels(counts, sure)
+    try:
+        require_trainable({name: rows for name, rows in counts.items() if name not in strays})
+    except DataError as error:
+        name, twin = next(iter(strays.items()))
+        raise DataError(f"{describe_stray(name, counts[name], twin)} Without it: {error}") from None
+    return strays
+
+
+def _slips(word: str) -> set[str]:
+    """Two words share one of these if a letter was dropped, added, changed or moved.
+
+    The first letter and the digits count as meant: `atypical` is not `typical`.
+    """
+    if len(word) < _SHORTEST_MISSPELT:
+        return set()
+    places = (at for at in range(1, len(word)) if word[at].isascii() and word[at].isalpha())
+    return {word, *(word[:at] + word[at + 1 :] for at in places)}
+
+
+def _is_dwarfed(rows: int, by: int) -> bool:
+    return rows <= _RARE_SHARE * by or rows < min(_FEW_ROWS, by / 3)
+
+
+def describe_stray(name: str, rows: int, twin: str | None) -> str:
+    what = f"The label {name!r} ({rows:,} row{'s' * (rows != 1)})"
+    why = f"looks like {twin!r}" if twin else "is too rare to be a class"
+    return (
+        f"{what} {why}, so it is set aside. Correct it, or map it in labels.map: "
+        "to another class, or to itself if it is one."
+    )

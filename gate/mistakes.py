@@ -1,0 +1,42 @@
+"""Tells a file of a model's mistakes, rightly labelled, from swapped labels and from junk.
+
+The model disagrees with all three. But it is unsure when it errs, and its runner-up is then often
+right. Of swapped rows it is as sure as ever, and with junk it agrees as often as chance has it.
+"""
+
+import numpy as np
+
+from reviewflow.gate.answers import Answered
+from reviewflow.tasks.metrics import z_score
+
+_CONFIDENCE = 0.99
+_FEWEST_OWN_MISTAKES = 3
+# Finding no agreement at all where this much was due is beyond luck.
+_TELLING_AGREEMENTS = 6
+
+
+def are_mistakes(found: Answered, own: Answered, classes: int) -> bool:
+    """`own` are the model's answers to the rows that it was blessed on."""
+    wrong, own_wrong = found.margin < 0, own.margin < 0
+    if own_wrong.sum() < _FEWEST_OWN_MISTAKES or own_wrong.all():
+        return False
+    by_chance = (1 - found.score).sum() / (classes - 1)
+    if classes == 2 and wrong.all() and by_chance >= _TELLING_AGREEMENTS:
+        return True
+
+    scale = np.sort(np.abs(own.margin))
+    sureness, own_sureness = (
+        np.searchsorted(scale, np.abs(answers.margin)) / len(scale) for answers in (found, own)
+    )
+    erring, right = own_sureness[own_wrong].mean(), own_sureness[~own_wrong].mean()
+
+    def seem_right(values: np.ndarray) -> bool:
+        noise = z_score(_CONFIDENCE) * own_sureness.std() / np.sqrt(len(values))
+        return bool(values.mean() > min((erring + right) / 2, right - noise))
+
+    unsure = not seem_right(sureness[wrong])
+    # Rows that it agrees with must be rare, or else ordinary ones that were mixed in.
+    agreed = sureness[~wrong]
+    picked = len(agreed) <= by_chance / 2 or seem_right(agreed)
+    second = (1 / (classes - 1) + own.near_miss[own_wrong].mean()) / 2
+    return bool(unsure and picked and found.near_miss[wrong].mean() >= second - 1e-9)
