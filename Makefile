@@ -6,7 +6,16 @@ LAYERS := $(filter-out benchmarks core,$(patsubst %/__init__.py,%,$(wildcard */_
 # The source folders as they are installed, under one name, for mypy and the import rules.
 TYPED := build/typed
 
-.PHONY: install demo test test-install test-flink lint test-slow lock
+LOWEST := build/lowest
+TEST_TOOLS := datasets|hypothesis|openpyxl|playwright|polars|pytest|pytest-xdist
+# Between them they use every dependency. The rest of the suite mostly trains.
+LOWEST_TESTS := tests/test_docs.py tests/test_help.py tests/corpus tests/serving tests/report \
+	tests/pretrained tests/trainer/test_tuner.py tests/cluster/test_remnants.py \
+	$(addprefix tests/ops/test_,database.py kubeflow.py scheduler.py timetable.py)
+# What .ci/install-tools puts there.
+export PATH := $(PATH):$(CURDIR)/build/tools/bin:$(CURDIR)/build/tools/clients/bin
+
+.PHONY: install demo test test-install test-integrations test-lowest test-flink lint test-slow lock
 
 install: $(READY)
 
@@ -18,6 +27,17 @@ test: lint
 
 test-install: $(READY)
 	$(BIN)/pytest -q -m slow tests/test_install.py -k wheel
+
+test-integrations: $(READY)
+	$(BIN)/pytest -q -n 2 --dist loadfile -m slow -k 'not flink' -rs tests/ops tests/cluster tests/serving
+
+# Each direct dependency at the lowest version that pyproject.toml allows.
+test-lowest: $(READY)
+	$(BIN)/uv venv -q --clear -p $(BIN)/python --seed $(LOWEST)
+	$(BIN)/uv pip install -q -p $(LOWEST) --compile-bytecode --resolution lowest-direct \
+		-e '.[demo,kubeflow]' $$(grep -E '^($(TEST_TOOLS))==' requirements.lock)
+	$(LOWEST)/bin/reviewflow setup
+	$(LOWEST)/bin/pytest -q -n 2 --dist loadfile $(LOWEST_TESTS)
 
 test-flink: $(READY)
 	java -version && mvn --version

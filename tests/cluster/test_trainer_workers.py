@@ -116,6 +116,17 @@ def name_each_fault(folder):
     ):
         train(folder / "other code", small(), transformed)
 
+    hiding = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', folder]
+    with (
+        with_a_worker(status=1, command=[*hiding, *PROGRAM, "worker"]),
+        pytest.raises(ReviewflowError, match=f"{WORKER} can't train. It can't see"),
+    ):
+        train(folder / "unshared", small(), transformed)
+
+    def interrupt(said):
+        if said.detail.startswith("epoch"):
+            raise KeyboardInterrupt
+
     def kill(said):
         if said.detail.startswith("epoch"):
             for member in worker.children():
@@ -128,6 +139,8 @@ def name_each_fault(folder):
         pytest.raises(ReviewflowError, match=f"Nothing answers at {WORKER}"),
     ):
         train(folder / "killed", endless, transformed)
+    with with_a_worker(status=1), progress.listening(interrupt), pytest.raises(KeyboardInterrupt):
+        train(folder / "stopped", endless, transformed)
 
 
 @pytest.mark.slow

@@ -42,7 +42,7 @@ sys.exit(status)
 
 def verdict(outcome):
     result = RunResult.model_validate(
-        dict.fromkeys(["run", "version", "accuracy", "report"])
+        dict.fromkeys(["run", "version", "accuracy", "report", "pretrained"])
         | {key: [] for key in ("reasons", "notes", "set_aside", "waiting")}
         | {"outcome": outcome, "live_version": 7, "seconds": {}}
         | {"rows": RowCounts(read=0, kept=0, skipped=0)}
