@@ -47,8 +47,9 @@ def _is_ample(found: files.CheckResult, settings: Settings) -> bool:
     """Whether every split is sure to get rows of two classes, so that trying it can be spared."""
     usual = Settings()
     others = found.rows.kept - max(found.labels.values()) - found.duplicates.rows
+    near_share = found.duplicates.near / min(found.rows.kept, files.COMPARED_ROWS)
     return (
-        others >= _AMPLE_ROWS
+        others - near_share * found.rows.kept >= _AMPLE_ROWS
         and not (found.eval or settings.labels.positive)
         and (settings.split, settings.gate) == (usual.split, usual.gate)
         and settings.training.validation_share >= usual.training.validation_share

@@ -1,6 +1,5 @@
 """What would be read from some files, and what is wrong with it."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,19 +10,21 @@ from pydantic import BaseModel, Field
 
 from reviewflow.corpus.classes import TAGS_CANNOT_TRAIN, TaggedDataError
 from reviewflow.corpus.columns.finder import NoLabelsError
+from reviewflow.corpus.copies import originals
 from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.corpus.formats.parts import Part
+from reviewflow.corpus.giveaways import giveaways
 from reviewflow.corpus.labels import (
-    MIN_ROWS_TO_SPLIT,
-    label_key,
+    FEW_ROWS_OF_A_CLASS,
     rare_classes,
-    require_trainable,
     unify_labels,
 )
+from reviewflow.corpus.near_copies import sketches
 from reviewflow.corpus.reader import Corpus, read_corpus
 from reviewflow.corpus.scripts import count_scripts
 from reviewflow.corpus.settings import DataSettings, LabelKind, LabelSettings
 from reviewflow.corpus.splits import normalized, text_keys
+from reviewflow.corpus.strays import describe_strays, require_classes, stray_labels
 from reviewflow.corpus.summary import ReadSummary, RowCounts, Skip
 from reviewflow.corpus.table import counted, listed
 from reviewflow.errors import DataError
@@ -33,6 +34,9 @@ from reviewflow.workspace import StrPath
 
 _LOPSIDED_SHARE = 0.9
 _NOTABLE_SHARE = 0.05
+_MANY_NEAR_COPIES = 0.15
+COMPARED_ROWS = 5_000
+_SAMPLED_ROWS = 2_000
 
 
 class Lengths(BaseModel):
@@ -50,6 +54,8 @@ class Duplicates(BaseModel):
     identical: int
     rows: int
     """Also those that differ only in case, spacing or HTML breaks. They share a split."""
+    near: int
+    """Among the first 5,000 rows, further texts that are nearly an earlier one of their class."""
 
 
 class Conflicts(BaseModel):
@@ -90,6 +96,9 @@ class CheckResult(Shown, ReadSummary):
     problems: list[str]
 
 
+_Sample = list[tuple[int, str, str]]  # key, text and label
+
+
 @dataclass
 class _Measures:
     """A few numbers for each row, so that memory does not grow with the texts."""
@@ -102,6 +111,9 @@ class _Measures:
     scripts: Counter[str]
     tag_counts: Counter[int]
     """Empty unless the texts have tags."""
+    first: _Sample
+    drawn: _Sample
+    """From all over, since the rows may be in order of label."""
 
 
 def check(
@@ -133,9 +145,10 @@ def check(
         judged = _compare(found, held_out)
     kind: LabelKind = "multiple" if found.tag_counts else "single"
     tagged = found.tag_counts or (eval_data and held_out.tag_counts)
-    obstacle = f"The texts have tags. {TAGS_CANNOT_TRAIN}" if tagged else _obstacle(summary)
+    obstacle = f"The texts have tags. {TAGS_CANNOT_TRAIN}" if tagged else _obstacle(summary, labels)
     largest = 0 if found.tag_counts else max(summary.labels.values(), default=0)
     shortest, median, p95, longest = np.percentile(found.lengths, [0, 50, 95, 100], method="lower")
+    near = len({key for key, _, _ in found.first}) - len(_without_near_copies(found.first))
     result = CheckResult(
         **dict(summary),
         kind=kind if summary.label_column else None,
@@ -144,12 +157,17 @@ def check(
         empty_texts=int((found.lengths == 0).sum()),
         lengths=Lengths(min=shortest, median=median, p95=p95, max=longest),
         scripts=dict(sorted(found.scripts.items(), key=lambda item: (-item[1], item[0]))),
-        duplicates=Duplicates(identical=_repeats(found.hashes), rows=_repeats(found.keys)),
+        duplicates=Duplicates(
+            identical=_repeats(found.hashes), rows=_repeats(found.keys), near=near
+        ),
         conflicts=_conflicts(found),
         eval=judged,
         trainable=obstacle is None,
         problems=[obstacle] if obstacle else [],
     )
+    if result.trainable:
+        result.problems += _label_warnings(summary.labels, labels)
+        result.problems += _giveaway_warnings(_without_near_copies(found.drawn))
     result.problems += _warnings(result)
     return result
 
@@ -174,6 +192,8 @@ def _measure_labelled(
 def _measure(corpus: Corpus) -> _Measures:
     keys, hashes, classes, lengths = [], [], [], []
     scripts, tag_counts = Counter[str](), Counter[int]()
+    first: _Sample = []
+    drawn: _Sample = []
     for batch in corpus.batches():
         texts = [_as_seen(text) for text in batch[TEXT].to_pylist()]
         labels = batch[LABEL].to_pylist() if LABEL in batch.schema.names else [""] * len(texts)
@@ -181,14 +201,25 @@ def _measure(corpus: Corpus) -> _Measures:
             tag_counts.update(map(len, labels))
             labels = list(map(frozenset, labels))
         keys.append(text_keys(batch[TEXT]))
+        if not tag_counts:
+            rows = list(zip(keys[-1].tolist(), texts, labels, strict=True))
+            first += rows[: COMPARED_ROWS - len(first)]
+            drawn = sorted(drawn + rows)[:_SAMPLED_ROWS]
         hashes.append(np.fromiter(map(hash, texts), np.int64))
         classes.append(np.fromiter(map(hash, labels), np.int64))
         lengths.append(np.fromiter(map(len, texts), np.int64))
         scripts += count_scripts([text for text in texts if text])
     join = np.concatenate
-    return _Measures(
-        corpus.summary, join(keys), join(hashes), join(classes), join(lengths), scripts, tag_counts
-    )
+    numbers = join(keys), join(hashes), join(classes), join(lengths)
+    return _Measures(corpus.summary, *numbers, scripts, tag_counts, first, drawn)
+
+
+def _without_near_copies(rows: _Sample) -> _Sample:
+    if not rows:
+        return rows
+    keys, texts, labels = zip(*rows, strict=True)
+    found = originals(np.array(keys), sketches(texts), np.unique(labels, return_inverse=True)[1])
+    return [rows[at] for at in np.unique(found)]
 
 
 def _as_seen(text: str) -> str:
@@ -221,33 +252,44 @@ def _compare(training: _Measures, held_out: _Measures) -> EvalCheck:
     )
 
 
-def _obstacle(summary: ReadSummary) -> str | None:
+def _obstacle(summary: ReadSummary, labels: LabelSettings) -> str | None:
     if summary.label_column is None:
         return "No label column was found. Name one with --label, or use the data as --unlabelled."
     try:
-        require_trainable(summary.labels)
+        require_classes(summary.labels, labels.map.values())
     except DataError as error:
         return str(error)
     return None
 
 
+def _label_warnings(counts: dict[str, int], labels: LabelSettings) -> list[str]:
+    strays = stray_labels(counts, labels.map.values())
+    warnings = describe_strays(strays, counts)
+    if rare := [name for name in rare_classes(counts) if name not in strays]:
+        warnings.append(
+            f"Rare, with fewer than {FEW_ROWS_OF_A_CLASS} rows: {listed(rare)}. A model will learn "
+            "little of them. Add rows, or merge or drop them in labels.map."
+        )
+    return warnings
+
+
+def _giveaway_warnings(rows: _Sample) -> list[str]:
+    found = giveaways([text for _, text, _ in rows], [label for _, _, label in rows])
+    named = ", ".join(f"{one.token!r} for {one.label!r}" for one in found[:5])
+    warning = (
+        f"A token gives the label away: {named}. If new texts will not have it, take it out, or "
+        "the model will score well here and fail on them."
+    )
+    return [warning] if found else []
+
+
 def _warnings(result: CheckResult) -> list[str]:
     warnings, rows = [], result.rows.kept
-    if result.trainable and (rare := rare_classes(result.labels)):
+    if (near := result.duplicates.near / min(rows, COMPARED_ROWS)) > _MANY_NEAR_COPIES:
         warnings.append(
-            f"Too rare to split, with fewer than {MIN_ROWS_TO_SPLIT} rows: {listed(rare)}. The "
-            "gate may have no row to judge them on. Add rows, or merge or drop them in labels.map."
+            f"{near:.0%} of the texts are near copies of another, as from a template. The gate "
+            "counts each set once, so there is less to judge on than it seems."
         )
-    alike: dict[str, list[str]] = {}
-    for name in result.labels:
-        alike.setdefault(re.sub(r"(?<=\D)[\s_-]+(?=\D)|[.!]+$", "", label_key(name)), []).append(
-            name
-        )
-    warnings += [
-        f"The classes {listed(names)} differ only in punctuation. If they are one, use labels.map."
-        for names in alike.values()
-        if len(names) > 1
-    ]
     if result.trainable and (result.majority_share or 0) >= _LOPSIDED_SHARE:
         warnings.append(
             f"One class has {result.majority_share:.0%} of the rows, so accuracy says little. "

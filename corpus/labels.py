@@ -11,8 +11,7 @@ from reviewflow.corpus.table import counted, listed
 from reviewflow.errors import DataError
 
 MIN_ROWS = 16
-MIN_ROWS_TO_SPLIT = 10
-"""Of a class. With fewer, less than one row is expected in the gate's tenth."""
+FEW_ROWS_OF_A_CLASS = 8
 
 # Numbers as spreadsheets rewrite them: 1.0, 1.00 and 1E+00. Neither 01 nor 1.10 is one.
 _REWRITTEN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)\.0+|-?[0-9](\.[0-9]+)?[eE]\+0[0-9]")
@@ -78,6 +77,6 @@ def require_trainable(counts: Mapping[str, int]) -> None:
 
 
 def rare_classes(counts: Mapping[str, int]) -> list[str]:
-    """The classes with too few rows to be both learnt and judged, rarest first."""
-    rare = [name for name, count in counts.items() if 0 < count < MIN_ROWS_TO_SPLIT]
+    """The classes with too few rows to be learnt well, rarest first."""
+    rare = [name for name, count in counts.items() if 0 < count < FEW_ROWS_OF_A_CLASS]
     return sorted(rare, key=lambda name: (counts[name], name))

@@ -7,12 +7,14 @@ import numpy as np
 
 from reviewflow.corpus.labels import label_key, require_trainable
 from reviewflow.errors import DataError
+from reviewflow.terminal import some_of
 
 # Signs that tell labels apart (-1, 1.5, A+, C#) are not among these.
 _IDLE_MARKS = re.compile(r"""(?<=[^\W\d])[\s_-]+(?=[^\W\d])|[.,;:!?'"`]+$|^[.,;:!?'"`]+(?=\D)""")
 _FEW_ROWS = 5
 _RARE_SHARE = 0.1
 _SHORTEST_MISSPELT = 5
+_MOST_DESCRIBED = 5
 
 
 def stray_labels(counts: Mapping[str, int], sure: Collection[str] = ()) -> dict[str, str | None]:
@@ -45,8 +47,7 @@ def require_classes(counts: Mapping[str, int], sure: Collection[str]) -> dict[st
     try:
         require_trainable({name: rows for name, rows in counts.items() if name not in strays})
     except DataError as error:
-        name, twin = next(iter(strays.items()))
-        raise DataError(f"{describe_stray(name, counts[name], twin)} Without it: {error}") from None
+        raise DataError(f"{describe_strays(strays, counts)[0]} Without it: {error}") from None
     return strays
 
 
@@ -65,7 +66,13 @@ def _is_dwarfed(rows: int, by: int) -> bool:
     return rows <= _RARE_SHARE * by or rows < min(_FEW_ROWS, by / 3)
 
 
-def describe_stray(name: str, rows: int, twin: str | None) -> str:
+def describe_strays(strays: Mapping[str, str | None], counts: Mapping[str, int]) -> list[str]:
+    lines = [_describe(name, counts[name], twin) for name, twin in strays.items()]
+    more = list(strays)[_MOST_DESCRIBED:]
+    return lines[:_MOST_DESCRIBED] + [f"Also set aside: the labels {some_of(more)}."] * bool(more)
+
+
+def _describe(name: str, rows: int, twin: str | None) -> str:
     what = f"The label {name!r} ({rows:,} row{'s' * (rows != 1)})"
     why = f"looks like {twin!r}" if twin else "is too rare to be a class"
     return (

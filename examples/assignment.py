@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BeforeValidator, Field
 
+from reviewflow.corpus.copies import first_of, near_known, originals
 from reviewflow.corpus.near_copies import from_column
 from reviewflow.corpus.splits import GATE_SHARE, split_positions
-from reviewflow.examples.copies import first_of, near_known, originals
 from reviewflow.examples.staging import SPLIT_KEY, read_staged, staged_files
 from reviewflow.features import EMPTY, FOLD, GROUP, JUDGED, KEY, LABEL, NO_FOLD, SKETCH
 from reviewflow.section import Section
@@ -132,7 +132,7 @@ def assign_splits(sources: ExampleSources) -> Assignment:
     blank = rows[EMPTY].to_numpy() == 1
     free = used & ~picked & ~blank
     crossed = len(np.unique(original[free])) < CROSSED_BELOW and used.sum() <= _MOST_CROSSED_ROWS
-    free[free] = ~_indispensable(original[free], labels[free], crossed)
+    free[free] = ~_indispensable(original[free], labels[free])
 
     positions = split_positions(groups)
     splits = np.where(used, Split.TRAIN, Split.NONE).astype(np.int8)
@@ -182,20 +182,21 @@ def assign_splits(sources: ExampleSources) -> Assignment:
     )
 
 
-def _indispensable(original: np.ndarray, labels: np.ndarray, crossed: bool) -> np.ndarray:
+def _indispensable(original: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Rows without which too little of their class would be left to learn from."""
     cell = first_of(original * (labels.max(initial=0) + 1) + labels)
     copies, of_class = np.bincount(cell)[cell], np.bincount(labels)[labels]
-    return ((copies > 1) & (copies > _MOST_HELD_OUT * of_class)) | (crossed & (of_class == 1))
+    return (copies > 1) & (copies > _MOST_HELD_OUT * of_class)
 
 
 def dealt_to_folds(groups: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each class's groups go round the folds, the largest first."""
     names, first, group, sizes = np.unique(groups, True, True, True)
-    if len(names) < 2:
-        return np.full(len(groups), NO_FOLD)
     order = np.lexsort((names, -sizes, labels[first]))
-    return (np.argsort(order) % FOLDS)[group]
+    folds = (np.argsort(order) % FOLDS)[group]
+    # The fit without such a class's one fold would know nothing of it.
+    spread = np.isin(labels, labels[folds != folds[first_of(labels)]])
+    return np.where(spread, folds, NO_FOLD)
 
 
 def _class_indices(

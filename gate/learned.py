@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from reviewflow.corpus.copies import near_known
 from reviewflow.corpus.near_copies import SKETCH_TYPE, from_column, sketches
 from reviewflow.corpus.splits import text_keys
-from reviewflow.examples.copies import near_known
 from reviewflow.examples.crossed import CrossedAnswers
 from reviewflow.features import GROUP, JUDGED, KEY, LABEL, PROBABILITIES, SKETCH
 

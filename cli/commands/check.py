@@ -66,7 +66,8 @@ def _show_facts(result: "CheckResult") -> None:
         ("Scripts", ", ".join(f"{name} {count:,}" for name, count in result.scripts.items())),
         (
             "Repeated texts",
-            f"{copies.identical:,} identical, {copies.rows:,} ignoring case and spacing",
+            f"{copies.identical:,} identical, {copies.rows:,} ignoring case and spacing, "
+            f"{copies.near:,} near copies",
         ),
         ("Conflicts", f"{conflicts.texts:,} with more than one label, in {conflicts.rows:,} rows"),
     ]

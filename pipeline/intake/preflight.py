@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from reviewflow.corpus.labels import unify_labels
-from reviewflow.corpus.strays import describe_stray, require_classes
+from reviewflow.corpus.strays import describe_strays, require_classes
 from reviewflow.errors import DataError, SettingsError
 from reviewflow.examples.assignment import (
     Assignment,
@@ -81,7 +81,7 @@ def prepare(workspace: Workspace, run: Run, settings: Settings, live: Version | 
         chosen = settings.labels.positive or run.classes[1]
         run.positive_label = unify_labels({chosen: 1}, run.classes)[chosen]
         _require_class(run, "labels.positive", run.positive_label)
-    run.notes += [describe_stray(name, totals[name], twin) for name, twin in strays.items()][:10]
+    run.notes += describe_strays(strays, totals)
     run.notes += _notes(run, assignment, kept)
 
 

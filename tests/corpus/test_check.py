@@ -46,7 +46,7 @@ def test_every_figure(tmp_path, capsys):
         "empty_texts": 1,
         "lengths": {"min": 0, "median": 5, "p95": 9, "max": 10},
         "scripts": {"Latin": 3, "Cyrillic": 1, "Hangul": 1, "no letters": 1},
-        "duplicates": {"identical": 1, "rows": 2},
+        "duplicates": {"identical": 1, "rows": 2, "near": 0},
         "conflicts": {"texts": 1, "rows": 3},
         "eval": {
             "rows": {"read": 3, "kept": 3, "skipped": 0},
@@ -64,14 +64,14 @@ def test_every_figure(tmp_path, capsys):
     [
         ({"a": 15, "b": 15}, True, []),
         ({"a": 30}, False, ["at least two classes"]),
-        ({"a": 15, "b": 15, "b.": 1}, True, ["Too rare to split", "'b', 'b.' differ only"]),
+        ({"a": 15, "b": 15, "b.": 1}, True, ["'b.' (1 row) looks like 'b'"]),
+        ({"a": 15, "b": 15, "c": 6}, True, ["Rare, with fewer than 8 rows: 'c'"]),
         ({"a": 190, "b": 10}, True, ["95% of the rows"]),
     ],
 )
 def test_problems(tmp_path, counts, trainable, problems):
-    rows = [
-        (f"text {n} of {label}", label) for label, count in counts.items() for n in range(count)
-    ]
+    labels = [label for label, count in counts.items() for _ in range(count)]
+    rows = [(text, label) for (text, _), label in zip(reviews(len(labels)), labels, strict=True)]
     result = check([put(tmp_path / "a.csv", as_csv(rows))])
     assert result.trainable is trainable
     for expected, problem in zip(problems, result.problems, strict=True):
@@ -94,6 +94,30 @@ def test_trainable_is_what_a_run_would_find(tmp_path, capsys, distinct, setting,
     result = json.loads(out)
     assert result["trainable"] is (problem is None)
     assert problem in result["problems"][0] if problem else not result["problems"]
+
+
+def test_near_copies_are_counted_and_named(tmp_path):
+    rows = reviews(200, source="rotten_tomatoes") * 5
+    rows = [(f"{text} (ticket {n})", label) for n, (text, label) in enumerate(rows)]
+    result = check([put(tmp_path / "a.csv", as_csv(rows))])
+    assert (result.duplicates.rows, result.duplicates.near) == (0, 800)
+    assert ["80% of the texts are near copies" in problem for problem in result.problems] == [True]
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda n, text, label: f"[{label}] {text}" if n % 4 == 0 else text, "'[positive]'"),
+        (
+            lambda n, text, label: f"{text} escalated" if label == "negative" else text,
+            "'escalated'",
+        ),
+    ],
+)
+def test_a_token_that_gives_the_label_away_is_named(tmp_path, change, named):
+    rows = [(change(n, text, label), label) for n, (text, label) in enumerate(reviews(400))]
+    (problem,) = check([put(tmp_path / "a.csv", as_csv(rows))]).problems
+    assert named in problem
 
 
 def test_a_terminal_that_has_only_ascii(tmp_path):

@@ -65,6 +65,6 @@ def test_what_cannot_train(counts, message):
 
 
 def test_a_rare_class_is_named_and_can_train():
-    counts = {"a": 10, "b": 9, "c": 1}
+    counts = {"a": 8, "b": 7, "c": 1}
     require_trainable(counts)
     assert rare_classes(counts) == ["c", "b"]

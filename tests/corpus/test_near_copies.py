@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reviewflow.corpus.copies import originals
 from reviewflow.corpus.near_copies import as_column, from_column, sketches
-from reviewflow.examples.copies import originals
 from tests.reviews import reviews
 
 SENTENCES = [row for row in reviews(600, source="rotten_tomatoes") if len(row[0]) > 70][:300]

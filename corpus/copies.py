@@ -1,8 +1,6 @@
-"""Sets of near copies among staged rows."""
+"""Sets of near copies among rows."""
 
 import numpy as np
-import scipy.sparse
-from scipy.sparse.csgraph import connected_components
 
 from reviewflow.corpus.near_copies import near_pairs
 
@@ -15,10 +13,14 @@ def first_of(values: np.ndarray) -> np.ndarray:
 
 def originals(keys: np.ndarray, sketches: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """For each row, the first of those that it is a copy of, or a near copy with the same label."""
-    copies = [np.arange(len(keys)), first_of(keys)]
-    links = np.c_[near_pairs(sketches, classes, within_class=True), copies]
-    graph = scipy.sparse.coo_array((np.ones(links.shape[1], bool), links), (len(keys), len(keys)))
-    return first_of(connected_components(graph, directed=False)[1])
+    pairs = near_pairs(sketches, classes, within_class=True)
+    if not pairs.size:  # The usual case, which is spared a slow import.
+        return first_of(keys)
+    from scipy.sparse import coo_array, csgraph
+
+    links = np.c_[pairs, [np.arange(len(keys)), first_of(keys)]]
+    graph = coo_array((np.ones(links.shape[1], bool), links), (len(keys), len(keys)))
+    return first_of(csgraph.connected_components(graph, directed=False)[1])
 
 
 def near_known(
