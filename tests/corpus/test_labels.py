@@ -53,7 +53,7 @@ def test_stars_are_mapped_and_dropping_never_stops_the_read(tmp_path):
     ("counts", "message"),
     [
         ({"pos": 50, "neg": 0}, "at least two classes"),
-        ({"pos": 10, "neg": 9}, "Too few rows: 19"),
+        ({"pos": 8, "neg": 7}, "Too few rows: 15"),
         ({}, "Too few rows: 0"),
         (dict.fromkeys(map(str, range(30)), 1), "30 classes in 30 rows"),
         (dict.fromkeys(map(str, range(2001)), 9), "limit of 2,000 classes"),
