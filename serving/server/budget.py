@@ -1,13 +1,14 @@
 """A bound on the memory that large requests and answers hold between them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from grpc import StatusCode
 
 from reviewflow.serving.errors import ServingError
 
 LARGE_BYTES = 1 << 18
+_NOTHING = nullcontext()
 
 
 class Budget:
@@ -17,12 +18,13 @@ class Budget:
         self._most_bytes = most_bytes
         self._held_bytes = 0
 
-    @contextmanager
-    def holding(self, size_bytes: int, own_bytes: int = 0) -> Iterator[None]:
+    def holding(self, size_bytes: int, own_bytes: int = 0) -> AbstractContextManager[None]:
         """`own_bytes` are what the same request holds already."""
-        if size_bytes < LARGE_BYTES:
-            size_bytes = 0
-        elif self._held_bytes > own_bytes and self._held_bytes + size_bytes > self._most_bytes:
+        return _NOTHING if size_bytes < LARGE_BYTES else self._holding(size_bytes, own_bytes)
+
+    @contextmanager
+    def _holding(self, size_bytes: int, own_bytes: int) -> Iterator[None]:
+        if self._held_bytes > own_bytes and self._held_bytes + size_bytes > self._most_bytes:
             message = "The server's memory is taken by other large requests. Try again shortly."
             raise ServingError(StatusCode.UNAVAILABLE, message)
         self._held_bytes += size_bytes

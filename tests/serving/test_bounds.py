@@ -1,10 +1,12 @@
 """No request that the limits allow can take the server over. benchmarks/serving_bounds times it."""
 
+import asyncio
 import contextlib
 import json
 import re
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,6 +22,8 @@ from reviewflow.cost import Cost
 from reviewflow.serving import protos
 from reviewflow.serving.errors import ServingError
 from reviewflow.serving.server.api import counting
+from reviewflow.serving.server.aside import Aside, checkpoint
+from reviewflow.serving.server.budget import LARGE_BYTES, Budget
 from reviewflow.serving.settings import ServerSettings
 from reviewflow.workspace import Workspace
 from tests.serving.models import save_wide
@@ -150,3 +154,28 @@ def test_commas_and_brackets_within_texts_are_not_values():
     counting.require_few_json_values(body, ServerSettings(max_texts_per_request=1))
     with pytest.raises(ServingError, match="far more values"):
         counting.require_few_json_values(b"[]," * 20, ServerSettings(max_texts_per_request=1))
+
+
+def test_the_budget_refuses_only_what_is_large_and_not_alone():
+    budget = Budget(LARGE_BYTES)
+    with budget.holding(9 * LARGE_BYTES), budget.holding(1):
+        with budget.holding(LARGE_BYTES, own_bytes=9 * LARGE_BYTES):
+            pass
+        with pytest.raises(ServingError, match="Try again"), budget.holding(LARGE_BYTES):
+            pass
+    with budget.holding(9 * LARGE_BYTES):
+        pass
+
+
+def test_slow_work_ends_at_its_deadline_and_frees_its_thread():
+    def endless():
+        while True:
+            checkpoint()
+
+    async def scenario():
+        aside = Aside("test")
+        with pytest.raises(ServingError, match="Timed out"):
+            await aside.run(endless, time.monotonic() + 0.05)
+        return await aside.run(lambda: "next", time.monotonic() + 60)
+
+    assert asyncio.run(scenario()) == "next"

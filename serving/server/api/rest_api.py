@@ -107,7 +107,7 @@ class RestApi:
         body = await self._body(request, *self._settings.request_limit(ours=ours))
         deadline = time.monotonic() + self._timeout_seconds
         prepare = _prepare_predict if api == "predict" else _prepare_examples
-        if len(body) < LARGE_BYTES and _most_values(body) < _FEW_VALUES:
+        if _is_small(body):
             return await service.infer(api.title(), spec, prepare, _read(api, body), deadline)
 
         def read_large() -> Any:
@@ -185,8 +185,10 @@ def _as_utf8(name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
-def _most_values(body: bytes) -> int:
-    return body.count(b",") + body.count(b"[") + body.count(b"{")
+def _is_small(body: bytes) -> bool:
+    if not _FEW_VALUES <= len(body) < LARGE_BYTES:
+        return len(body) < LARGE_BYTES
+    return sum(map(body.count, (b",", b"[", b"{"))) < _FEW_VALUES
 
 
 def _read(api: str, body: bytes) -> Any:
