@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewflow.serving.errors import ServingError, invalid
-from reviewflow.serving.server.batching.lanes import Lanes
 from reviewflow.serving.server.batching.policy import BatchPolicy
+from reviewflow.serving.server.batching.queues import Queues
 from reviewflow.serving.server.batching.scheduler import Scheduler
 from reviewflow.serving.settings import ServerSettings
 
@@ -151,10 +151,10 @@ def test_cost_bounds_a_batch_and_cuts_a_request():
 def test_a_short_text_does_not_wait_for_heavy_work_nor_share_its_queue():
     async def scenario():
         graph = Doubler()
-        lanes = Lanes(graph, policy(), ServerSettings(max_pending_requests=1))
+        queues = Queues(graph, policy(), ServerSettings(max_pending_requests=1))
         tasks = []
         for value, costs in ((1, [5]), (2, [0.1])):
-            run = lanes.choose(costs).run({"x": np.array([value])}, ("y",), math.inf, costs)
+            run = queues.choose(costs).run({"x": np.array([value])}, ("y",), math.inf, costs)
             tasks.append(asyncio.ensure_future(run))
         async with asyncio.timeout(60):
             while len(graph.batches) < 2:  # both have begun, and neither can end
@@ -231,9 +231,9 @@ def test_expired_and_abandoned_requests_are_never_scored():
 def test_closing_waits_for_the_requests_that_hold_a_version():
     async def scenario():
         graph = Doubler()
-        lanes = Lanes(graph, policy(), ServerSettings())
-        with lanes:
-            closing = asyncio.ensure_future(lanes.close())
+        queues = Queues(graph, policy(), ServerSettings())
+        with queues:
+            closing = asyncio.ensure_future(queues.close())
             await asyncio.sleep(0.02)
             assert not graph.cancelled
         await closing

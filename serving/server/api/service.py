@@ -48,7 +48,7 @@ class Service:
         """A large request holds some of the budget, and is prepared off the event loop."""
         loaded = self.manager.find(spec)
         model = loaded.model
-        with loaded.lanes:
+        with loaded.queues:
             if held_bytes:
                 inference = await self.reader.run(lambda: prepare(model, request), deadline)
             else:
@@ -60,7 +60,7 @@ class Service:
             with self.budget.holding(work.answer_values * _ANSWER_VALUE_BYTES, held_bytes):
                 started = time.monotonic()
                 try:
-                    values = await loaded.lanes.choose(work.costs).run(
+                    values = await loaded.queues.choose(work.costs).run(
                         inference.feeds, inference.fetches, deadline, work.costs, padded=work.padded
                     )
                 except ServingError as error:

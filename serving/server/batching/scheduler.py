@@ -30,7 +30,7 @@ _TIMER_RESOLUTION_SECONDS = 0.001
 
 
 @dataclass(slots=True)
-class _Queue:
+class _Waiting:
     """Tasks that can share a batch."""
 
     tasks: deque[BatchTask] = field(default_factory=deque)
@@ -50,7 +50,7 @@ class Scheduler:
         self._workers = ThreadPoolExecutor(self._threads, "graph")
         self._oversize = threading.Lock()
         self._loop = asyncio.get_running_loop()
-        self._queues: dict[Hashable, _Queue] = {}
+        self._queues: dict[Hashable, _Waiting] = {}
         self._requests = self._bytes = self._running = 0
         self._alarm: asyncio.Handle | None = None
 
@@ -137,7 +137,7 @@ class Scheduler:
         future = self._loop.create_future()
         task = BatchTask(feeds, fetches, rows, cost, deadline, time.monotonic(), future)
         if (queue := self._queues.get(key)) is None:
-            queue = self._queues[key] = _Queue()
+            queue = self._queues[key] = _Waiting()
         queue.tasks.append(task)
         queue.rows += rows
         queue.cost += cost
@@ -155,7 +155,7 @@ class Scheduler:
             raise
         return result
 
-    def _is_full(self, queue: _Queue) -> bool:
+    def _is_full(self, queue: _Waiting) -> bool:
         if self._policy is None or not queue.rows:
             return True
         return queue.rows >= self._policy.rows or queue.cost >= self._policy.ample_runs

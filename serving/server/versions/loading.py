@@ -13,8 +13,8 @@ from reviewflow.serving.columns import trained_columns
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.runtime.interface import Runtime
 from reviewflow.serving.runtime.session import Session, SessionOptions
-from reviewflow.serving.server.batching.lanes import Lanes
 from reviewflow.serving.server.batching.policy import BatchPolicies, BatchPolicy
+from reviewflow.serving.server.batching.queues import Queues
 from reviewflow.serving.server.inference.examples import (
     prepare_classify,
     prepare_multi_inference,
@@ -37,11 +37,11 @@ _PREPARERS = {
 @dataclass(frozen=True)
 class Loaded:
     model: Servable
-    lanes: Lanes
+    queues: Queues
 
     async def unload(self) -> None:
         """Waits for the requests that hold this version."""
-        await self.lanes.close()
+        await self.queues.close()
         await asyncio.to_thread(_free, self.model.runtime)
 
 
@@ -60,7 +60,7 @@ class Loader:
             raise invalid(str(error)) from None
         except Exception as error:
             raise ServingError(StatusCode.UNKNOWN, f"{type(error).__name__}: {error}") from None
-        return Loaded(model, Lanes(model.runtime, policy, self.settings))
+        return Loaded(model, Queues(model.runtime, policy, self.settings))
 
     def _load(self, name: str, version: int, export: Path) -> tuple[Servable, BatchPolicy | None]:
         card = ModelCard.read(export)

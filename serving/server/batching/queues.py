@@ -11,8 +11,8 @@ from reviewflow.serving.settings import ServerSettings
 _QUICK_RUNS = 0.5
 
 
-class Lanes:
-    """A request is inside `with lanes:` for as long as it needs this version."""
+class Queues:
+    """A request is inside `with queues:` for as long as it needs this version."""
 
     def __init__(
         self, runtime: Runtime, policy: BatchPolicy | None, settings: ServerSettings
