@@ -22,10 +22,9 @@ def return_free_memory() -> None:
 def limit_idle_memory() -> None:
     """Else the first large block that is freed lets each thread's heap hoard up to 64 MiB.
 
-    Each keeps what one run of a graph needs, which it would otherwise fault in again every time.
     A single heap would return more, but it halves the speed of models with many small ops.
     """
-    _tune(mmap_threshold=16, trim_threshold=32)
+    _tune(mmap_threshold=4, trim_threshold=8)
 
 
 @contextmanager
