@@ -9,9 +9,10 @@ TYPED := build/typed
 LOWEST := build/lowest
 TEST_TOOLS := datasets|hypothesis|openpyxl|playwright|polars|pytest|pytest-xdist
 # Between them they use every dependency. The rest of the suite mostly trains.
-LOWEST_TESTS := tests/test_docs.py tests/test_help.py tests/corpus tests/serving tests/report \
-	tests/pretrained tests/trainer/test_tuner.py tests/cluster/test_remnants.py \
-	$(addprefix tests/ops/test_,database.py kubeflow.py scheduler.py timetable.py)
+LOWEST_TESTS := tests/test_help.py tests/corpus tests/report/test_starter.py \
+	tests/pretrained/test_model.py tests/pretrained/test_choice.py tests/cluster/test_remnants.py \
+	$(addprefix tests/serving/test_,client.py rest.py startup.py) \
+	$(addprefix tests/ops/test_,database.py kubeflow.py timetable.py)
 # What .ci/install-tools puts there.
 export PATH := $(PATH):$(CURDIR)/build/tools/bin:$(CURDIR)/build/tools/clients/bin
 

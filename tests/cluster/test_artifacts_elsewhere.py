@@ -61,7 +61,7 @@ def life_of_a_workspace(folder, url):
     assert sum(file.name == SCORES_FILE for file in tables) == 2
     assert not any(pd.read_parquet(readable(t)).get("text", pd.Series()).any() for t in tables)
     with pytest.MonkeyPatch.context() as patch:  # A bucket would keep what is overwritten.
-        patch.setattr("reviewflow.api.purge.write_file", None)
+        patch.setattr("reviewflow.store.erasure.write_file", None)
         reviewflow.purge(workspace=workspace)
     assert run(2).version == 3
     assert reviewflow.rollback(workspace=workspace).run == 2

@@ -11,6 +11,7 @@ import pytest
 import reviewflow
 from reviewflow.errors import ReviewflowError
 from reviewflow.storage import locate
+from reviewflow.store import erasure
 
 EXAMPLES = "runs/pipeline/reviews/ExampleGen/examples/1/Split-train/0.parquet"
 NO_POLICY = (400, "Soft delete policy is required to list soft-deleted versions")
@@ -46,8 +47,7 @@ def purge(workspace, monkeypatch):
         address = f"127.0.0.1:{server.server_port}"
         monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"http://{address}")
         monkeypatch.setattr("google.auth.default", None)  # No credentials are looked for.
-        monkeypatch.setattr("reviewflow.api.purge.artifacts_root", lambda _: locate("gs://b/runs"))
-        monkeypatch.setattr("reviewflow.api.purge.size_of", lambda _: 0)
+        monkeypatch.setattr(erasure, "artifacts_root", lambda _: locate("gs://b/runs"))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield purge
         server.shutdown()
