@@ -15,6 +15,7 @@ _FEW_ROWS = 5
 _RARE_SHARE = 0.1
 _SHORTEST_MISSPELT = 5
 _MOST_DESCRIBED = 5
+_LONGEST_NAME = 32
 
 
 def stray_labels(counts: Mapping[str, int], sure: Collection[str] = ()) -> dict[str, str | None]:
@@ -38,6 +39,11 @@ def stray_labels(counts: Mapping[str, int], sure: Collection[str] = ()) -> dict[
         for slip in _slips(plain):
             by_slip.setdefault(slip, []).append(name)
     return strays
+
+
+def may_be_a_text(label: str, rows: int) -> bool:
+    """A row whose cells have shifted has its text for a label, which must not go on record."""
+    return rows < _FEW_ROWS and (len(label.split()) > 2 or len(label.encode()) > _LONGEST_NAME)
 
 
 def require_classes(counts: Mapping[str, int], sure: Collection[str]) -> dict[str, str | None]:
@@ -67,9 +73,16 @@ def _is_dwarfed(rows: int, by: int) -> bool:
 
 
 def describe_strays(strays: Mapping[str, str | None], counts: Mapping[str, int]) -> list[str]:
-    lines = [_describe(name, counts[name], twin) for name, twin in strays.items()]
-    more = list(strays)[_MOST_DESCRIBED:]
-    return lines[:_MOST_DESCRIBED] + [f"Also set aside: the labels {some_of(more)}."] * bool(more)
+    named = [name for name in strays if not may_be_a_text(name, counts[name])]
+    lines = [_describe(name, counts[name], strays[name]) for name in named[:_MOST_DESCRIBED]]
+    if more := named[_MOST_DESCRIBED:]:
+        lines.append(f"Also set aside: the labels {some_of(more)}.")
+    if wordy := sum(counts[name] for name in strays.keys() - named):
+        lines.append(
+            f"Set aside {wordy:,} row{'s' * (wordy != 1)} with a rare label that reads like a "
+            "text. `reviewflow check` lists every label."
+        )
+    return lines
 
 
 def _describe(name: str, rows: int, twin: str | None) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
 from reviewflow.corpus.copies import first_of, near_known, originals
 from reviewflow.corpus.near_copies import from_column
@@ -43,9 +43,7 @@ class ExampleSources(Section):
     eval_span: StagedSpan | None = None
     unlabelled: StagedSpan | None = None
     spellings: dict[str, str]
-    """The class that each label in the files stands for."""
-    strays: list[str] = Field(default_factory=list)
-    """Classes whose rows are set aside."""
+    """The class that each label in the files stands for. Rows with another label are set aside."""
     validation_share: float
 
 
@@ -114,7 +112,7 @@ def assign_splits(sources: ExampleSources) -> Assignment:
 
     own = age < len(sources.spans)
     of_eval = (age == len(sources.spans)) & bool(sources.eval_span)
-    stray = np.isin(labels, [classes.index(name) for name in sources.strays])
+    stray = ~np.isin(classes, list(sources.spellings.values()))[labels]
     superseded = np.zeros(len(keys), bool)
     superseded[own & ~stray] = _has_newer_copy(keys[own & ~stray], age[own & ~stray])
     used = own & ~stray & ~superseded

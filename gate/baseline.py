@@ -75,6 +75,7 @@ def against_live(
     checks += [_no_worse(comparison, gate) for comparison in comparisons]
     overall = comparisons[0] if len(comparisons) == 1 else _compare("all rows", rows, gate)
     fallen = _fallen(rows[~rows[REFERENCE]], baseline)
+    checks += _changed_task(rows, fallen, baseline)
     # Rows on which the live model fails may have been picked for that, and would flatter any other.
     trusted = comparisons[0] if fallen and not baseline.vouched else overall
     shortfall = max(baseline.shortfall - trusted.gain, 0.0)
@@ -84,7 +85,6 @@ def against_live(
         checks += _creeping_loss(shortfall, baseline, trusted, gate)
     if all(check.passed for check in checks):
         checks += _collapsed_slices(rows, gate)
-    checks += _changed_task(rows, fallen, baseline)
     return checks, comparisons + [overall] * (len(comparisons) > 1), shortfall
 
 
@@ -121,7 +121,7 @@ def _no_worse(found: Comparison, gate: GateSettings) -> Check:
 
 
 def _loss_not_ruled_out(found: Comparison, gate: GateSettings) -> Iterator[Check]:
-    worst = max(found.margin - found.gain, found.live - found.candidate)
+    worst = min(max(found.margin - found.gain, found.live - found.candidate), 1)
     if worst <= gate.max_loss:
         return
     reason = (

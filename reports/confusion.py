@@ -1,8 +1,10 @@
 """Which classes are taken for which."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import confusion_matrix
 
 MOST_CLASSES = 50
 _MOST_PAIRS = 8
@@ -21,27 +23,27 @@ class Confusion:
     answered: set[str]
 
 
-def confusion(labels: Iterable[str], answers: Iterable[str]) -> Confusion:
-    pairs = Counter(zip(labels, answers, strict=True))
-    sizes, trouble = Counter[str](), Counter[str]()
-    for (label, answer), rows in pairs.items():
-        sizes[label] += rows
-        for name in (label, answer):
-            trouble[name] += rows * (label != answer)
-    troubled = sorted(trouble, key=lambda name: (-trouble[name], -sizes[name], name))
-    shown = troubled if len(troubled) <= MOST_CLASSES else troubled[: MOST_CLASSES - 1]
-    classes = sorted(shown, key=lambda name: (-sizes[name], name))
-    others = len(troubled) - len(classes)
+def confusion(labels: Collection[str], answers: Collection[str]) -> Confusion:
+    names = np.array(sorted({*labels, *answers}), object)
+    counts = confusion_matrix(labels, answers, labels=names)
+    wrong, sizes = counts * ~np.eye(len(names), dtype=bool), counts.sum(1)
+    troubled = np.lexsort((-sizes, -wrong.sum(0) - wrong.sum(1)))
+    shown = np.sort(troubled if len(names) <= MOST_CLASSES else troubled[: MOST_CLASSES - 1])
+    shown = shown[np.argsort(-sizes[shown], kind="stable")]
+    others = len(names) - len(shown)
+    merging = np.eye(len(names), dtype=int)[shown]
+    merging = np.vstack([merging, 1 - merging.sum(0)]) if others else merging
 
-    place = {name: number for number, name in enumerate(classes)}
-    width = len(classes) + bool(others)
-    counts = [[0] * width for _ in range(width)]
-    for (label, answer), rows in pairs.items():
-        counts[place.get(label, -1)][place.get(answer, -1)] += rows
+    commonest = np.divmod(np.argsort(-wrong, None, "stable")[:_MOST_PAIRS], len(names))
     mistakes = [
-        (label, answer, rows, rows / sizes[label])
-        for (label, answer), rows in pairs.most_common()
-        if label != answer
+        (
+            names[label],
+            names[answer],
+            int(wrong[label, answer]),
+            wrong[label, answer] / sizes[label],
+        )
+        for label, answer in zip(*commonest, strict=True)
+        if wrong[label, answer]
     ]
-    answered = {answer for _, answer in pairs}
-    return Confusion(classes, others, counts, mistakes[:_MOST_PAIRS], answered)
+    merged = (merging @ counts @ merging.T).tolist()
+    return Confusion(list(names[shown]), others, merged, mistakes, set(answers))

@@ -4,8 +4,9 @@ import shlex
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, field_serializer
 
+from reviewflow.corpus.strays import may_be_a_text
 from reviewflow.corpus.summary import ReadSummary, RowCounts
 from reviewflow.features import GATE
 from reviewflow.models.pretrained.source import Reading
@@ -48,6 +49,13 @@ class Span(BaseModel):
     staged: str | None = None
     """Its folder under the workspace's `spans`."""
     summary: ReadSummary | None = None
+
+    @field_serializer("summary")
+    def _without_texts(self, summary: ReadSummary | None) -> ReadSummary | None:
+        if summary is None:
+            return None
+        labels = {name: n for name, n in summary.labels.items() if not may_be_a_text(name, n)}
+        return summary.model_copy(update={"labels": labels})
 
 
 class SetAside(BaseModel):
@@ -103,12 +111,11 @@ class Run(BaseModel):
     """Empty if nothing was trained."""
     positive_label: str | None = None
     spellings: dict[str, str] = {}
+    """The class of each label in the files. Rows with any other label were set aside."""
     splits: dict[str, dict[str, int]] = {}
     """Rows by split and class."""
     reading: Reading | None = None
     """The pretrained encoders."""
-    strays: list[str] = []
-    """Labels whose rows were set aside."""
     crossed: bool = False
     """The model learned from every row, and each was scored by a fit that left it out."""
     warm_folds: bool = False

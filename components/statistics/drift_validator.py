@@ -37,7 +37,7 @@ def measure_drift(
     if not all(sides):
         return [], b""
     vocabulary = pc.unique(pc.list_flatten(_words(known)))
-    labels = [[spellings.get(name, name) for name in rows[LABEL].to_pylist()] for rows in sides]
+    labels = [[spellings.get(n, "other") for n in rows[LABEL].to_pylist()] for rows in sides]
     numbers = {
         LENGTH: [rows[LENGTH].to_numpy() for rows in sides],
         _UNKNOWN: [_unknown_share(rows, vocabulary) for rows in sides],

@@ -120,11 +120,15 @@ class Intake:
         for earlier in self._before:
             same = (earlier.name, earlier.reading) == (span.name, span.reading)
             if same and earlier.state == "used" and self._folder(earlier).is_dir():
-                return earlier
+                return earlier.model_copy(update={"summary": self._summary(earlier)})
         return None
 
     def _folder(self, span: Span) -> Path:
         return self._workspace.spans / str(span.staged)
+
+    def _summary(self, span: Span) -> ReadSummary:
+        stored = self._folder(span) / SPAN_SUMMARY_FILE
+        return ReadSummary.model_validate_json(stored.read_bytes())
 
     def _read(self, span: Span, part: Part) -> Span:
         names = [Path(path).name for path in span.files]
@@ -140,7 +144,7 @@ class Intake:
                 # The file may lack them. The live model is then given what the candidate reads.
                 if not columns:
                     raise
-        span.summary = ReadSummary.model_validate_json((folder / SPAN_SUMMARY_FILE).read_bytes())
+        span.summary = self._summary(span)
         if not span.summary.rows.kept:
             raise DataError(f"{span.name} has no rows.")
         return span

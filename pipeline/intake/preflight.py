@@ -42,7 +42,6 @@ def example_sources(
         eval_span=staged_span(workspace, run.eval_span, place) if run.eval_span else None,
         unlabelled=staged_span(workspace, run.unlabelled, place) if run.unlabelled else None,
         spellings=run.spellings,
-        strays=run.strays,
         validation_share=settings.training.validation_share,
     )
 
@@ -57,10 +56,10 @@ def prepare(workspace: Workspace, run: Run, settings: Settings, live: Version | 
     for spelling, count in written.items():
         totals[run.spellings[spelling]] += count
     strays = require_classes(totals, [*live_classes, *settings.labels.map.values()])
-    run.strays = sorted(strays)
     if run.eval_span and run.eval_span.summary:
         known = [*totals, *live_classes]
         run.spellings = unify_labels(run.eval_span.summary.labels, known) | run.spellings
+    run.spellings = {label: name for label, name in run.spellings.items() if name not in strays}
 
     assignment = assign_splits(example_sources(workspace, run, settings))
     splits = {TRAIN: Split.TRAIN, VALIDATION: Split.VALIDATION, GATE: Split.GATE}

@@ -23,7 +23,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = reviews(200, source="rotten_tomatoes")
     write_csv(tmp_path / "good.csv", rows)
-    write_csv(tmp_path / "few.csv", rows[:30])
+    write_csv(tmp_path / "few.csv", rows[:15])
     write_csv(tmp_path / "one.csv", [(text, "fine") for text, _ in rows])
     (tmp_path / "empty").mkdir()
     (tmp_path / "project/logs").mkdir(parents=True)

@@ -50,9 +50,12 @@ def test_after_a_rollback_the_restored_model_is_the_baseline(trained, workspace,
     assert reviewflow.run(data, workspace=workspace, settings=quick_settings()).version == 4
     history = History(Workspace.open(workspace))
     rows = pd.read_parquet(history.outputs(history.run(3)).evaluation / "scores.parquet")
-    first = reviewflow.predict(list(rows.text), workspace=workspace, version=1)
-    assert list(rows.live_score) == pytest.approx([a.score for a in first.predictions], abs=1e-5)
-    assert set(rows.span[rows.reference]) == {"week-1.csv"}
+    old, new = rows[rows.reference], rows[~rows.reference]
+    first = reviewflow.predict(list(new.text), workspace=workspace, version=1)
+    assert list(new.live_score) == pytest.approx([a.score for a in first.predictions], abs=1e-5)
+    crossed = pd.read_parquet(history.outputs(history.run(1)).evaluation / "scores.parquet")
+    assert list(old.live_score) == list(crossed.set_index("key").score[old.key])
+    assert set(old.key) == set(crossed.key)
 
 
 def test_version_numbers_rise_even_past_a_deleted_one(workspace):

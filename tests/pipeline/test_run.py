@@ -59,21 +59,25 @@ def test_tfmas_metrics_agree_with_the_scored_rows(trained):
     assert tfma.load_eval_result(str(evaluation), model_name="candidate").slicing_metrics
 
 
-def test_a_plain_grpc_client_gets_the_evaluators_probabilities(trained):
+def test_a_plain_grpc_client_gets_the_evaluators_probabilities(tmp_path):
     import tensorflow as tf
     from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
-    rows = pd.read_parquet(outputs(trained.workspace, 2).evaluation / "scores.parquet")
+    # The export itself answers only the rows that were not cross-scored.
+    workspace, held_out = tmp_path / "w", write_csv(tmp_path / "a.csv", reviews(200, skip=3000))
+    data = write_csv(tmp_path / "b.csv", reviews(500))
+    reviewflow.run(data, eval_data=held_out, workspace=workspace, settings=quick_settings())
+    rows = pd.read_parquet(outputs(workspace, 1).evaluation / "scores.parquet")
     request = predict_pb2.PredictRequest(model_spec={"name": "reviews"})
     request.inputs["text"].CopyFrom(tf.make_tensor_proto(list(rows.text[:20])))
     with (
-        running_server(trained.workspace / "serving/reviews", "reviews") as address,
+        running_server(workspace / "serving/reviews", "reviews") as address,
         grpc.insecure_channel(address) as channel,
     ):
         answer = prediction_service_pb2_grpc.PredictionServiceStub(channel).Predict(request, 30)
     served = tf.make_ndarray(answer.outputs["probabilities"])
     np.testing.assert_allclose(served, np.stack(rows.probabilities[:20]), atol=1e-5)
-    printed = cli_json("predict", "--workspace", trained.workspace, rows.text[0])["predictions"]
+    printed = cli_json("predict", "--workspace", workspace, rows.text[0])["predictions"]
     assert printed[0]["score"] == pytest.approx(served[0].max(), abs=1e-5)
 
 
@@ -84,7 +88,7 @@ def test_a_stock_component_reads_our_examples(trained):
     store = History(Workspace.open(trained.workspace)).store
     found = next(a for a in store.get_artifacts_by_type("Examples") if "ExampleGen" in a.uri)
     examples = artifact_utils.deserialize_artifact(store.get_artifact_type("Examples"), found)
-    source = tfxio_utils.get_split_tfxio([examples], "gate", telemetry_descriptors=["test"])
+    source = tfxio_utils.get_split_tfxio([examples], "train", telemetry_descriptors=["test"])
     assert {"text", "label"} <= set(source.ArrowSchema().names)
 
 

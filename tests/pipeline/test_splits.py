@@ -48,7 +48,7 @@ def frame(*spans, eval_rows=None, group=None, mistakes=()):
             ExampleSources(
                 spans=[stage(str(number), rows) for number, rows in enumerate(spans)],
                 eval_span=stage("eval", eval_rows) if eval_rows else None,
-                spellings={},
+                spellings={row[1]: row[1] for rows in [*spans, eval_rows or []] for row in rows},
                 validation_share=0.1,
             )
         )

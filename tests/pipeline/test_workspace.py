@@ -129,6 +129,17 @@ def test_a_file_that_can_not_be_read_leaves_no_text_behind(trained, workspace, t
     assert files_holding(SECRET[:20], workspace) == []
 
 
+def test_a_text_that_slipped_into_the_label_column_is_not_recorded(trained, workspace, tmp_path):
+    data = shutil.copytree(trained.data, tmp_path / "data")
+    write_csv(data / "week-3.csv", [*reviews(100, skip=3000), ("positive", SECRET)])
+    opened, request = open_request(data, workspace, None)
+    with exclusive(opened) as history:
+        run = stages.begin(history, request)
+    assert run.classes == ["negative", "positive"]
+    assert any("1 row with a rare label that reads like a text" in note for note in run.notes)
+    assert {path.parts[0] for path in files_holding(SECRET, workspace)} == {"spans"}
+
+
 def test_purge_leaves_words_in_the_version_folders_alone(workspace):
     assert {path.parts[0] for path in files_holding("wonderful", workspace)} > {"serving"}
     reviewflow.purge(workspace=workspace)

@@ -135,10 +135,10 @@ def test_a_run_without_artifacts_is_reported_from_its_record(trained, workspace)
 def test_the_values_of_beam_options_stay_out_of_the_page(workspace):
     history = History(Workspace.open(workspace))
     run = history.run(2)
-    run.settings.beam.options.extend(["--s3_secret_access_key=hunter2", "--token", "hunter3"])
+    run.settings.beam.options.extend(["--s3_secret_access_key=k7zq-2", "--token", "k7zq-3"])
     page = words(finish(history, run).report)
     assert "--s3_secret_access_key" in page
-    assert "hunter" not in page
+    assert "k7zq" not in page
 
 
 def test_the_command_gives_the_latest_run(workspace):
