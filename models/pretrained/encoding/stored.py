@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from reviewflow.digests import code_version, digest_of
+from reviewflow.digests import digest_of, file_digest
+from reviewflow.models.pretrained import checkpoint, encoder, weights
 from reviewflow.models.pretrained.encoding.sample import Sample
 from reviewflow.models.pretrained.source import Source
 from reviewflow.storage import Location, children, locate, readable, write_file
@@ -40,7 +41,8 @@ class Cache:
 
     def __init__(self, folder: Location, source: Source) -> None:
         self._folder, self._encoder = folder, digest_of(source.revision)[:16]
-        self._file = folder / f"{self._encoder}-{digest_of(code_version())[:16]}.npz"
+        code = [file_digest(Path(str(part.__file__))) for part in (checkpoint, weights, encoder)]
+        self._file = folder / f"{self._encoder}-{digest_of(code)[:16]}.npz"
 
     @staticmethod
     def key(ids: np.ndarray) -> bytes:
