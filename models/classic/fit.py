@@ -26,17 +26,17 @@ _STARTED_LOSS_SHARE = 0.8
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _Labelled:
     texts: Ragged
     labels: np.ndarray
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def part(self, rows: slice | np.ndarray) -> "_Rows":
+    def part(self, rows: slice | np.ndarray) -> "_Labelled":
         """It copies no text."""
         texts = self.texts
-        return _Rows(
+        return _Labelled(
             Ragged(texts.values, texts.lengths[rows], texts.starts[rows]), self.labels[rows]
         )
 
@@ -59,7 +59,9 @@ class _Training:
         self._job, settings = job, job.training
         splits = [TRAIN, VALIDATION]
         labels = [read_feature(job.examples, [s], CLASS_INDEX, np.int64).values for s in splits]
-        self._all = _Rows(read_feature(job.examples, splits, IDS, np.int32), np.concatenate(labels))
+        self._all = _Labelled(
+            read_feature(job.examples, splits, IDS, np.int32), np.concatenate(labels)
+        )
         self._train = self._all.part(slice(len(labels[0])))
         self._validation = self._all.part(slice(len(labels[0]), None))
 
@@ -137,14 +139,16 @@ class _Training:
         self._fit_again(self._all, self._first_weights, "refitting, ")
         self.log.notes["refitted on"] = f"{len(self._all):,} training and validation rows"
 
-    def _fit_again(self, rows: _Rows, weights: list[np.ndarray], stage: str) -> None:
+    def _fit_again(self, rows: _Labelled, weights: list[np.ndarray], stage: str) -> None:
         self._fits_done += 1
         self.network.set_weights(weights)
         self._learner.forget()
         for epoch in range(1, self._kept_epoch + 1):
             self._epoch(rows, epoch, self._kept_epoch, stage)
 
-    def _epoch(self, rows: _Rows, epoch: int, epochs: int, stage: str) -> list[tuple[float, float]]:
+    def _epoch(
+        self, rows: _Labelled, epoch: int, epochs: int, stage: str
+    ) -> list[tuple[float, float]]:
         count = math.ceil(len(rows) / self._batch_size)
         steps: list[tuple[float, float]] = []
         for loss, accuracy in self._learner.epoch(rows.texts, rows.labels):

@@ -62,11 +62,13 @@ def calibrate(
         spreads=(_SMALL_SPREAD, _SMALL_SPREAD * (slope + 0.1), _SMALL_SPREAD),
         networks=networks,
     )
-    probabilities = alone.probabilities(nothing, crossed)
-    return (
-        fit_blend(network, linear.validation, labels, sizes, belief),
-        answer_weights(probabilities, all_labels, sizes, metric),
-    )
+    blend = fit_blend(network, linear.validation, labels, sizes, belief)
+    # Rare classes need all the rows there are, even if only the linear member has scored them.
+    if len(labels) < len(all_labels):
+        probabilities, labels = alone.probabilities(nothing, crossed), all_labels
+    else:
+        probabilities = blend.probabilities(network, linear.validation)
+    return blend, answer_weights(probabilities, labels, sizes, metric)
 
 
 def _folds(rows: Rows, chosen: np.ndarray) -> np.ndarray:

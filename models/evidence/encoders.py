@@ -43,17 +43,18 @@ def add_encoders(job: Job, quick: Judged, log: TrainingLog) -> Judged:
     before, labels = quick.probabilities[encoded], all_labels[quick.rows][encoded]
     opinions = [head.left_out[places[encoded]] for head in heads]
     cascade = fit_cascade(before, opinions, labels, sizes)
-    blended, sureness = cascade.blended(before, opinions), quick.probabilities.max(1)
-    cascade = replace(
-        cascade, threshold=threshold_for(before, blended, sureness, sample.most_asked)
-    )
-    probabilities = quick.probabilities.copy()
+    blended, probabilities = cascade.blended(before, opinions), quick.probabilities.copy()
+    favour = quick.scorer.answer_weights
+    # A sample of large data has too few rows of the rare classes to choose these on.
+    if favour is None or (len(labels) and encoded.all()):
+        favour = answer_weights(blended, labels, sizes, job.metric).astype(np.float32)
+    threshold = threshold_for(before, blended, favour, probabilities.max(1), sample.most_asked)
+    cascade = replace(cascade, threshold=threshold)
     probabilities[encoded] = np.where(cascade.asks(before)[:, None], blended, before)
 
     scorer = CascadeScorer(quick.scorer, job.reading.sources, heads, cascade, sample.window)
+    scorer.answer_weights = favour
     if len(quick.rows):
-        weights = answer_weights(probabilities, all_labels[quick.rows], sizes, job.metric)
-        scorer.answer_weights = weights.astype(np.float32)
         log.notes["texts that reach an encoder"] = f"{cascade.asks(quick.probabilities).mean():.0%}"
     log.notes |= {
         "encoded rows": f"{np.sum(sample.places >= 0):,} of {len(all_labels):,}",

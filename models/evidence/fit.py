@@ -32,7 +32,7 @@ from reviewflow.transform.vocabulary import read_vocabulary
 
 _UNLABELLED_PER_LABELLED = 4
 
-Weights = list[dict[str, np.ndarray]]
+_Starts = list[dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ def _cross_score(
     fitter: LinearFitter,
     folds: list[np.ndarray],
     linear: Callable[[], tuple[np.ndarray, list[Linear]]],
-    cold: Weights,
+    cold: _Starts,
 ) -> _Scored:
     """A fit without each fold, and last the one that is kept, on every row."""
     job, rows, fits = ensemble.job, ensemble.rows, len(folds) + 1

@@ -22,7 +22,7 @@ _GRAMS_PER_FIT = 20_000_000
 
 
 @dataclass(frozen=True)
-class Recipe:
+class _Weighting:
     kind_weights: tuple[float, ...]
     """For runs of one to four tokens, then of three to five characters."""
     idf_power: float
@@ -32,9 +32,9 @@ class Recipe:
     cost: float
 
 
-_TWO_CLASSES = Recipe((1, 1, 1, 1, 1, 1, 1), 1.0, 0.5, 0.0, 2.0, 0.5)
-_TWO_CLASSES_SPELT = Recipe((1, 0.7, 0.5, 0.5, 0.4, 0.4, 0.4), 1.0, 0.5, 0.0, 2.0, 1.0)
-_MORE_CLASSES = Recipe((1, 0.6, 0.4, 0.3, 0.35, 0.35, 0.35), 0.5, 1.0, 0.1, 10.0, 0.5)
+_TWO_CLASSES = _Weighting((1, 1, 1, 1, 1, 1, 1), 1.0, 0.5, 0.0, 2.0, 0.5)
+_TWO_CLASSES_SPELT = _Weighting((1, 0.7, 0.5, 0.5, 0.4, 0.4, 0.4), 1.0, 0.5, 0.0, 2.0, 1.0)
+_MORE_CLASSES = _Weighting((1, 0.6, 0.4, 0.3, 0.35, 0.35, 0.35), 0.5, 1.0, 0.1, 10.0, 0.5)
 
 
 @dataclass(frozen=True)
@@ -65,18 +65,18 @@ class LinearFitter:
         self._rows, self._index, self._counts, self._seed = rows, index, counts, seed
         self.columns = score_columns(rows.classes)
         spelt = _TWO_CLASSES_SPELT if counts.plan.spelling else _TWO_CLASSES
-        self.recipe = _MORE_CLASSES if rows.classes > 2 else spelt
+        self._weighting = _MORE_CLASSES if rows.classes > 2 else spelt
 
     def fit(self, held_out: np.ndarray) -> Linear:
         """Fit on the labelled rows, but for `held_out` and their copies, whose counts go too."""
-        rows, recipe = self._rows, self.recipe
+        rows, weighting = self._rows, self._weighting
         labelled = rows.labelled
         is_held = np.isin(rows.copy_of[labelled], rows.copy_of[held_out])
         fitted = labelled[~is_held]
         counts = counts_without(self._counts, self._index, rows, labelled[is_held])
         holders, masses = counts.sum(1), counts.sum(0, dtype=np.float64)
-        scales = (np.log((1 + len(fitted)) / (1 + holders)) + 1) ** recipe.idf_power
-        scales[1:] *= np.take(recipe.kind_weights, kinds_of(self._counts.keys))
+        scales = (np.log((1 + len(fitted)) / (1 + holders)) + 1) ** weighting.idf_power
+        scales[1:] *= np.take(weighting.kind_weights, kinds_of(self._counts.keys))
         scales *= holders >= self._counts.least
 
         weights = np.zeros((len(scales), self.columns), np.float32)
@@ -154,10 +154,10 @@ class LinearFitter:
 
     def _ratios(self, inside: np.ndarray, holders: np.ndarray, share: float) -> np.ndarray:
         """How well each n-gram alone tells a class from the rest."""
-        recipe = self.recipe
+        weighting = self._weighting
         rates = inside / np.float32(share), (holders - inside) / np.float32(1 - share)
-        ratios = np.log((rates[0] + recipe.smoothing) / (rates[1] + recipe.smoothing))
-        return (np.abs(ratios) + recipe.ratio_floor) ** recipe.ratio_power
+        ratios = np.log((rates[0] + weighting.smoothing) / (rates[1] + weighting.smoothing))
+        return (np.abs(ratios) + weighting.ratio_floor) ** weighting.ratio_power
 
     def _solve(
         self, matrix: scipy.sparse.csr_array, ratios: np.ndarray, wanted: np.ndarray
@@ -169,6 +169,6 @@ class LinearFitter:
             return np.zeros_like(ratios), 2 * wanted.mean() - 1
         values /= size
         scaled = scipy.sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
-        svm = LinearSVC(C=self.recipe.cost, dual=True, tol=0.1, random_state=self._seed)
+        svm = LinearSVC(C=self._weighting.cost, dual=True, tol=0.1, random_state=self._seed)
         svm.fit(scaled, wanted)
         return svm.coef_[0] * ratios / size, svm.intercept_[0]

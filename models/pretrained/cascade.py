@@ -47,16 +47,22 @@ def fit_cascade(
 
 
 def threshold_for(
-    quick: np.ndarray, blended: np.ndarray, sureness: np.ndarray, most_asked: float
+    quick: np.ndarray,
+    blended: np.ndarray,
+    favour: np.ndarray,
+    sureness: np.ndarray,
+    most_asked: float,
 ) -> float:
-    """`sureness` is the quick blend's top probability on all held-out rows, encoded or not.
+    """`favour` are the answer weights, so that missing a rare class counts as it does in the
+    decision. `sureness` is the quick blend's top probability on all held-out rows, encoded or not.
 
     What not asking would lose is reckoned from the blend's own probabilities, which are much
     steadier than a count of mistakes.
     """
     threshold = ALWAYS
     if len(quick) >= _FEWEST_TO_JUDGE_BY:
-        losses = blended.max(1) - blended[np.arange(len(quick)), quick.argmax(1)]
+        merits = blended * favour
+        losses = merits.max(1) - merits[np.arange(len(quick)), (quick * favour).argmax(1)]
         surest = np.argsort(-quick.max(1), kind="stable")
         spared = np.searchsorted(np.cumsum(losses[surest]), _LOSS_ALLOWED * len(quick))
         needed = quick[surest[spared - 1]].max() if spared else ALWAYS

@@ -41,33 +41,34 @@ def test_many_classes_in_a_script_without_spaces(tmp_path):
     assert fitted.log.notes["model-labelled rows"] == 200
     assert fitted.log.epochs[-1]["val_loss"] < fitted.log.epochs[-2]["val_loss"]
     features = prepared.features([texts[0]])
-    tokens, weights = fitted.scorer.explain(features, [classes.index(labels[0])])
+    tokens, weights = fitted.scorer.explain(features, [classes.index(labels[0])], prepared.features)
     assert tokens[0][np.argmax(weights[0])].numpy().decode() in marks[int(labels[0])]
 
 
-@pytest.fixture(scope="module")
-def skewed_recalls(tmp_path_factory):
+def skewed_recalls(folder, *, crossed):
     """Of the rare class and of the common one, after training on 3% negative reviews."""
     rows = reviews(8000)
     rare = [row for row in rows if row[1] == "negative"]
     common = [row for row in rows if row[1] == "positive"]
     splits = {"train": common[:2700] + rare[:84], "validation": common[2700:3000] + rare[84:93]}
-    prepared = prepare(tmp_path_factory.mktemp("skewed"), splits)
+    prepared = prepare(folder, splits, crossed=crossed)
     scorer = prepared.fit().scorer
     unseen = (zip(*part, strict=True) for part in (rare[100:600], common[3000:3500]))
     return [np.mean(answers(prepared, scorer, texts) == labels) for texts, labels in unseen]
 
 
 @pytest.mark.slow
-def test_three_percent_of_one_class_is_found(skewed_recalls):
-    assert skewed_recalls[0] > 0.35
-    assert np.mean(skewed_recalls) > 0.7
+def test_three_percent_of_one_class_is_found(tmp_path):
+    recalls = skewed_recalls(tmp_path, crossed=False)
+    assert recalls[0] > 0.35
+    assert np.mean(recalls) > 0.7
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(reason="Small data sets its threshold on the linear member alone: 5.4% here.")
-def test_finding_it_raises_under_five_percent_of_false_alarms(skewed_recalls):
-    assert skewed_recalls[1] > 0.95
+def test_with_folds_finding_it_raises_under_five_percent_of_false_alarms(tmp_path):
+    rare, common = skewed_recalls(tmp_path, crossed=True)
+    assert rare > 0.3
+    assert common > 0.95
 
 
 def test_a_handful_of_rows_and_no_validation(tmp_path):

@@ -73,13 +73,28 @@ def test_the_cascade_asks_less_the_more_the_quick_members_know():
         quick = scipy.special.softmax(opinions(labels, strength, 0), 1)
         head = opinions(labels, 2, 1)
         blended = fit_cascade(quick, [head], labels, np.bincount(labels)).blended(quick, [head])
-        asks = quick.max(1) < threshold_for(quick, blended, quick.max(1), 1)
+        asks = quick.max(1) < threshold_for(quick, blended, np.ones(3), quick.max(1), 1)
         right = np.where(asks[:, None], blended, quick).argmax(1) == labels
         assert right.mean() > np.mean(blended.argmax(1) == labels) - 0.003
         assert right.mean() > max(np.mean(one.argmax(1) == labels) for one in (quick, head))
         asked.append(asks.mean())
     assert asked[1] < 0.3 < 0.8 < asked[0]
-    assert threshold_for(quick[:50], blended[:50], quick.max(1), 1) == ALWAYS
+    assert threshold_for(quick[:50], blended[:50], np.ones(3), quick.max(1), 1) == ALWAYS
+
+
+def test_the_cascade_asks_more_where_a_rare_class_is_favoured():
+    labels = np.minimum(np.arange(6000) % 50, 2)
+    sizes = np.bincount(labels)
+    quick, head = (
+        scipy.special.softmax(opinions(labels, 1.5, 0) + np.log(sizes), 1),
+        opinions(labels, 1.5, 1),
+    )
+    blended = fit_cascade(quick, [head], labels, sizes).blended(quick, [head])
+    plain, favoured = (
+        np.mean(quick.max(1) < threshold_for(quick, blended, favour, quick.max(1), 1))
+        for favour in (np.ones(3), sizes.mean() / sizes)
+    )
+    assert favoured > 1.5 * plain
 
 
 def test_a_head_that_knows_nothing_gets_no_say():

@@ -1,5 +1,9 @@
 """A batch that is dealt out to cores takes the step that it would take whole."""
 
+import ctypes
+import threading
+import time
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -10,6 +14,7 @@ from reviewflow.models.classic import learner
 from reviewflow.models.training.descent import _deal
 from reviewflow.models.training.lanes import Lanes
 from reviewflow.serving.runtime import CPUS
+from reviewflow.serving.runtime.c_api import library_path
 from tests.trainer.stages import small
 
 
@@ -41,3 +46,19 @@ def test_lanes_that_call_other_functions_do_not_wait_for_each_other():
     assert not lanes._are_confined
     found = lanes.map(lambda number: (np.float32(number),), range(50))
     assert [float(value) for value in found] == list(range(1, 51))
+
+
+def test_tensorflow_still_keeps_a_lane_on_one_thread_and_one_core():
+    """Lanes stand on an experimental executor and a private limit. Without them they are slow."""
+    limit = ctypes.CDLL(library_path())["_ZN10tensorflow26GetPerThreadMaxParallelismEv"]
+
+    def where(_):
+        time.sleep(0.01)
+        return np.array([threading.get_native_id(), limit()])
+
+    def independent_ops(value):
+        return [tf.numpy_function(where, [value + step], tf.int64) for step in range(4)]
+
+    (found,) = Lanes(independent_ops, [tf.TensorSpec([])], 1).map(lambda n: (np.float32(n),), [0])
+    threads, limits = np.transpose(found)
+    assert (len(set(threads)), set(limits)) == (1, {1})

@@ -33,7 +33,7 @@ _SPARE = 2**SPARE_BITS - 1
 # Sorted cells (an n-gram's key plus a class index), and the count of each.
 Cells = tuple[np.ndarray, np.ndarray]
 # Spaced texts, their class indices, their fingerprints and their numbers of tokens.
-Batch = tuple[np.ndarray, ...]
+_Columns = tuple[np.ndarray, ...]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class GramCounts:
 
 
 def count_grams(batch: list[tf.Tensor], classes: int) -> tf.Tensor:
-    """An analyzer over the columns of a `Batch`: the path of the asset that GramCounts reads."""
+    """An analyzer over `_Columns`: the path of the asset that GramCounts reads."""
     (path,) = tft.experimental.ptransform_analyzer(
         batch,
         _CountGrams(min(_MOST_GRAMS, _MOST_CELLS // classes)),
@@ -96,24 +96,24 @@ class _CountGrams(tft_beam.experimental.PTransformAnalyzer):
         )
 
 
-def _select(batch: Batch, rows: np.ndarray) -> Batch:
+def _select(batch: _Columns, rows: np.ndarray) -> _Columns:
     return tuple(column[rows] for column in batch)
 
 
-def _sizes(batch: Batch) -> np.ndarray:
+def _sizes(batch: _Columns) -> np.ndarray:
     spaced, _, _, lengths = batch
     texts = pa.array(spaced, pa.large_binary()).cast(pa.large_string())
     characters = pc.subtract(pc.utf8_length(texts), pc.count_substring(texts, " ")).to_numpy()
     return np.array([len(spaced), lengths.sum(), characters.sum()])
 
 
-def _by_fingerprint(batch: Batch) -> Iterator[tuple[int, Batch]]:
+def _by_fingerprint(batch: _Columns) -> Iterator[tuple[int, _Columns]]:
     shards = batch[2] % _TEXT_SHARDS
     for shard in np.unique(shards):
         yield int(shard), _select(batch, shards == shard)
 
 
-def _distinct_texts(batches: Iterable[Batch]) -> Iterator[tuple[bytes, int]]:
+def _distinct_texts(batches: Iterable[_Columns]) -> Iterator[tuple[bytes, int]]:
     seen = set()
     for spaced, classes, fingerprints, _ in batches:
         for text, *identity in zip(spaced, classes.tolist(), fingerprints.tolist(), strict=True):
@@ -123,7 +123,7 @@ def _distinct_texts(batches: Iterable[Batch]) -> Iterator[tuple[bytes, int]]:
 
 
 def _count_distinct_texts(
-    shard: tuple[int, Iterable[Batch]], plan: GramPlan
+    shard: tuple[int, Iterable[_Columns]], plan: GramPlan
 ) -> Iterator[tuple[int, Cells]]:
     texts = _distinct_texts(shard[1])
     while chunk := list(itertools.islice(texts, _TEXTS_AT_ONCE)):

@@ -1,7 +1,6 @@
 """Raw texts as the ids that an encoder reads."""
 
 import json
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,13 @@ import tensorflow as tf
 
 from reviewflow.errors import SettingsError
 from reviewflow.models.pretrained.checkpoint import TOKENIZER_FILE
+from reviewflow.models.pretrained.subwords.byte_pairs import BytePairs
+from reviewflow.models.pretrained.subwords.unigram import Unigram
 from reviewflow.models.pretrained.subwords.windows import framed
+from reviewflow.models.pretrained.subwords.wordpiece import WordPiece
 from reviewflow.transform.words import BREAK
 
-_KINDS = {
-    "WordPiece": ("wordpiece", "WordPiece"),
-    "Unigram": ("unigram", "Unigram"),
-    "BPE": ("byte_pairs", "BytePairs"),
-}
+_KINDS: dict[str, Any] = {"WordPiece": WordPiece, "Unigram": Unigram, "BPE": BytePairs}
 # More than any window holds, from each end of a text.
 _END_BYTES = 6_000
 
@@ -28,19 +26,21 @@ class Tokenizer:
         path = folder / TOKENIZER_FILE
         try:
             description = json.loads(path.read_bytes())
-            module, name = _KINDS[_kind(description["model"])]
-            self.split = getattr(import_module(f"{__package__}.{module}"), name)(description)
+            self._split = _KINDS[_kind(description["model"])](description)
             first, self.last = _marks(description["post_processor"])
         except (ValueError, KeyError, TypeError, RuntimeError) as error:
             raise SettingsError(
                 f"{path} is not the tokenizer of a BERT, RoBERTa or XLM-R encoder: {error!r}."
             ) from None
         with tf.init_scope():
-            self.first = [first, *self.split(tf.constant([prefix.strip()])).values.numpy().tolist()]
+            self.first = [
+                first,
+                *self._split(tf.constant([prefix.strip()])).values.numpy().tolist(),
+            ]
 
     def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """Each text's int64 ids, with the encoder's marks around them."""
-        return framed(self.split(_cleaned(texts)), self.first, self.last)
+        return framed(self._split(_cleaned(texts)), self.first, self.last)
 
 
 def _cleaned(texts: tf.Tensor) -> tf.Tensor:
