@@ -5,7 +5,13 @@ from reviewflow.models.tuning.settings import Range
 from reviewflow.settings.fingerprints import named_files
 from reviewflow.settings.schema import Settings, with_overrides
 
-_DECIDED_EARLIER = ("model.family", "training.validation_share", "training.warm_start")
+_DECIDED_EARLIER = (
+    "model.family",
+    "model.pretrained",
+    "model.thorough",
+    "training.validation_share",
+    "training.warm_start",
+)
 
 
 def searched_files(settings: Settings) -> list[str]:

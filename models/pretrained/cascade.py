@@ -15,8 +15,9 @@ _QUICK_WEIGHT, _HEADS_WEIGHT, _SPREAD = 0.4, 0.85, 0.2
 # The share of right answers that may be given up for not asking.
 _LOSS_ALLOWED = 0.001
 _FEWEST_TO_JUDGE_BY = 200
-# Held-out rows say little about the surest mistakes, so this share is asked about in any case.
-_LEAST_ASKED = 0.1
+# Held-out rows share their authors with the training rows, which flatters the quick members. So
+# this share of the texts is asked about in any case, if that can be afforded.
+_LEAST_ASKED = 0.3
 LEAST_PROBABILITY = 1e-30
 
 

@@ -78,7 +78,8 @@ def test_the_cascade_asks_less_the_more_the_quick_members_know():
         assert right.mean() > np.mean(blended.argmax(1) == labels) - 0.003
         assert right.mean() > max(np.mean(one.argmax(1) == labels) for one in (quick, head))
         asked.append(asks.mean())
-    assert asked[1] < 0.3 < 0.8 < asked[0]
+    assert asked[1] == pytest.approx(0.3, abs=0.01)
+    assert asked[0] > 0.8
     assert threshold_for(quick[:50], blended[:50], np.ones(3), quick.max(1), 1) == ALWAYS
 
 

@@ -54,3 +54,14 @@ def test_a_folder_is_known_by_its_contents_from_anywhere(tmp_path, monkeypatch):
     before = settings_digest(model)
     write_encoder(tmp_path / "mine", seed=1)
     assert settings_digest(model) != before
+
+
+def test_a_workspace_without_an_encoder_keeps_it_so_and_is_told_how_to_switch(run, tmp_path):
+    def told(result):
+        return any("--set model.pretrained=auto" in note for note in result.notes)
+
+    assert not told(run("none"))
+    unsaid = load_settings(overrides={"training.seed": 1})
+    again = reviewflow.run(tmp_path / "rows.csv", workspace=tmp_path / "workspace", settings=unsaid)
+    assert told(again)
+    assert again.pretrained is None

@@ -107,6 +107,7 @@ def test_a_search_in_which_every_trial_fails_says_why(tmp_path, transformed):
     [
         ("text.length=[10, 20]", "text.length cannot be searched"),
         ("training.validation_share=[0.1, 0.2]", "validation_share cannot be searched"),
+        ("model.pretrained=['auto', 'none']", "model.pretrained cannot be searched"),
         ("training.epoch=[1]", "Did you mean training.epochs"),
         ("training.epochs=[1, 0]", "training.epochs cannot be 0"),
         ("training.epochs=3", "needs a list"),
