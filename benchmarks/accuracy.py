@@ -30,7 +30,7 @@ from tests.reviews import reviews
 GLOVE = "glove/glove.6B.50d.imdb30k.txt.gz"
 UNLABELLED = {"IMDB": "imdb/unsup.csv.gz"}
 # Every seed's own model goes live to be scored, whether or not it beats the one before.
-_NO_COMPARISON = {"gate.tolerance": 1, "gate.slice_tolerance": 1}
+_NO_COMPARISON = {"gate.tolerance": 1, "gate.slice_tolerance": 1, "gate.max_serving_cost": 1000}
 _PARTS = ("LSTM", "linear model", "blend")
 
 
