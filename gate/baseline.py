@@ -30,7 +30,8 @@ from reviewflow.tasks.scores import METRIC_NAMES
 from reviewflow.terminal import some_of
 
 _LEAST_SLICE_ROWS = 5
-_CREEP_NOISE_SHARE = 0.3
+# Chosen with benchmarks/gate.py, on other draws than those that it reports.
+_USUAL_NOISE, _LEAST_SHARE_IF_BEHIND = 0.0075, 0.3
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ def against_live(
     checks += _changed_task(rows, fallen, baseline)
     # Rows on which the live model fails may have been picked for that, and would flatter any other.
     trusted = comparisons[0] if fallen and not baseline.vouched else overall
-    shortfall = max(baseline.shortfall - trusted.gain, 0.0)
+    # A lead within noise sets no new best, or one lucky fit would bar all its equals.
+    shortfall = max(baseline.shortfall - trusted.gain, -trusted.margin)
     if all(check.passed for check in checks):
         checks += _loss_not_ruled_out(trusted, gate)
     if all(check.passed for check in checks):
@@ -140,13 +142,15 @@ def _loss_not_ruled_out(found: Comparison, gate: GateSettings) -> Iterator[Check
 def _creeping_loss(
     shortfall: float, baseline: Baseline, found: Comparison, gate: GateSettings
 ) -> Iterator[Check]:
-    """One unlucky fit may go live. A line of models that is behind must not fall further."""
-    noise = found.margin * (_CREEP_NOISE_SHARE if baseline.shortfall else 1)
-    if shortfall - noise > gate.tolerance and shortfall > baseline.shortfall:
+    """Retrain often enough and a worse model gets lucky, so noise counts against the candidate."""
+    least = gate.tolerance * (_LEAST_SHARE_IF_BEHIND if baseline.shortfall > 0 else 1)
+    allowed = max(gate.tolerance + _USUAL_NOISE - found.margin, least)
+    if shortfall > max(allowed, baseline.shortfall):
+        opening = "Small losses have added up" if baseline.shortfall > 0 else "It seems worse"
         reason = (
-            f"Small losses have added up: {METRIC_NAMES[gate.metric]} would be "
-            f"{100 * shortfall:.1f} points below that of the best earlier version, more than the "
-            f"tolerance ({100 * gate.tolerance:g}) plus noise ({100 * noise:.1f})."
+            f"{opening}: {METRIC_NAMES[gate.metric]} would be {100 * shortfall:.1f} points below "
+            f"that of the best earlier version, and on {found.rows:,} rows the tolerance allows "
+            f"{100 * allowed:.1f}."
         )
         yield Check(name="shortfall", passed=False, reason=reason)
 

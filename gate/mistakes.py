@@ -30,13 +30,12 @@ def are_mistakes(found: Answered, own: Answered, classes: int) -> bool:
     )
     erring, right = own_sureness[own_wrong].mean(), own_sureness[~own_wrong].mean()
 
-    def seem_right(values: np.ndarray) -> bool:
-        noise = z_score(_CONFIDENCE) * own_sureness.std() / np.sqrt(len(values))
-        return bool(values.mean() > min((erring + right) / 2, right - noise))
-
-    unsure = not seem_right(sureness[wrong])
-    # Rows that it agrees with must be rare, or else ordinary ones that were mixed in.
-    agreed = sureness[~wrong]
-    picked = len(agreed) <= by_chance / 2 or seem_right(agreed)
+    spread = z_score(_CONFIDENCE) * own_sureness.std()
+    disputed, agreed = sureness[wrong], sureness[~wrong]
+    unsure = disputed.mean() <= min((erring + right) / 2, right - spread / np.sqrt(len(disputed)))
+    # Rows that it agrees with must be rare, or else ordinary ones, of which it is clearly surer.
+    picked = len(agreed) <= by_chance / 2 or (
+        agreed.mean() - disputed.mean() > spread * np.sqrt(1 / len(agreed) + 1 / len(disputed))
+    )
     second = (1 / (classes - 1) + own.near_miss[own_wrong].mean()) / 2
     return bool(unsure and picked and found.near_miss[wrong].mean() >= second - 1e-9)

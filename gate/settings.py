@@ -21,7 +21,7 @@ class GateSettings(Section):
     """Floors by class, such as `{urgent = 0.8}`."""
     tolerance: Share = 0.01
     """How far below the live model, and below the best of its predecessors, the metric may fall."""
-    max_loss: Share = 0.04
+    max_loss: Share = 0.03
     """The live model stays unless the rows rule out a loss as large as this."""
     slice_tolerance: Share = 0.15
     """How far a class's recall, or a slice's accuracy, may fall below the live model's."""

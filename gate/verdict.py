@@ -52,7 +52,7 @@ class Verdict(BaseModel):
     live: Scores | None = None
     comparisons: list[Comparison] = []
     shortfall: float = 0.0
-    """How far the candidate is below the best of its line of predecessors."""
+    """How far the candidate is below the best of its predecessors. A small lead is negative."""
 
     @property
     def blessed(self) -> bool:
