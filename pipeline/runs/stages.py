@@ -194,7 +194,8 @@ def step(history: History, run: Run, name: str) -> Iterator[None]:
 
 def _explain(error: Exception, name: str, log: Path) -> ReviewflowError:
     message = re.sub(r" \[while running .*", "", str(error), flags=re.DOTALL)
-    if isinstance(error, ReviewflowError) and type(error).__init__ is Exception.__init__:
+    takes_a_message = type(error).__init__ in (Exception.__init__, DataError.__init__)
+    if isinstance(error, ReviewflowError) and takes_a_message:
         return type(error)(message)
     if disk_is_full(error, log.parent.parent):
         return ReviewflowError(f"The disk filled up during {name}. Free some space and run again.")
