@@ -20,7 +20,7 @@ GLOVE = "The 9 9\nthe 1 2\nthe end 7 7\nFilm 3 -4e0\nFILM 8 8\n\nother 5 6\n"
     ("name", "content"),
     [
         ("glove.txt", GLOVE.encode()),
-        ("glove.txt.gz", gzip.compress(GLOVE.encode())),
+        ("glove.txt.gz", gzip.compress(GLOVE.encode(), mtime=0)),
         ("word2vec.vec", ("\ufeff6 2\n" + GLOVE).replace("\n", " \r\n").encode()),
     ],
 )
