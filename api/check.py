@@ -1,13 +1,17 @@
 """What would be read from some data, and what is wrong with it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from reviewflow.api.tables import Data, as_files, with_columns
 from reviewflow.corpus import check as files
 from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.corpus.settings import DataSettings, LabelSettings
+from reviewflow.errors import InputError
 from reviewflow.settings.schema import Settings
+from reviewflow.store.continuing import Continued, continued
+from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath
 
 _AMPLE_ROWS = 300  # distinct texts outside the largest class
 
@@ -19,12 +23,14 @@ def check(
     label: str | Sequence[str] | None = None,
     settings: Settings | None = None,
     eval_data: Data = (),
+    workspace: StrPath = DEFAULT_WORKSPACE,
     data: DataSettings | None = None,
     labels: LabelSettings | None = None,
     downloads: Path | None = None,
 ) -> files.CheckResult:
     """Read the data as a run would, and describe it. Raises DataError if it cannot be read.
 
+    It continues the settings of the model in `workspace`, if there is one.
     `data` and `labels` take the place of those sections of `settings`. Data that can be read but
     cannot train a model gives `trainable=False`, and says why in `problems`.
     """
@@ -33,7 +39,12 @@ def check(
     with as_files(sources) as training, as_files(eval_data) as judging:
         paths = resolve_sources(training, downloads)
         eval_paths = resolve_sources(judging, downloads) if judging else []
+        kept, given = Continued(settings), settings
+        with suppress(InputError):  # Which of several models is meant may be unknown.
+            kept = continued(settings, workspace, paths)
+        settings = kept.settings
         found = files.check(paths, data=settings.data, labels=settings.labels, eval_data=eval_paths)
+        found.notes[:0] = kept.notes[:1] * (kept.settings != given)
         in_doubt = found.trainable and not _is_ample(found, settings)
         if in_doubt and not files.has_pipe([*paths, *eval_paths]):
             from reviewflow.pipeline.intake.rehearsal import obstacle_to_run  # slow to import

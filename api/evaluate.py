@@ -68,6 +68,7 @@ def evaluate(
 
 def _score(classifier: Classifier, corpus: Corpus, columns: list[str]) -> Tally:
     tally = Tally(columns)
+    progress.report("Scoring")
     for batch in corpus.batches():
         written = batch[LABEL].to_pylist()
         spellings = unify_labels(Counter(written), [*classifier.classes, *tally.actual])

@@ -17,7 +17,7 @@ from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 IMAGE = "tensorflow/serving:2.20.0"
 _FILES = ("Dockerfile", "compose.yaml", "kubernetes.yaml")
 _MODELS = "models"
-_SERVER_MEBIBYTES, _WORK_MEBIBYTES = 512, 1024
+_SERVER_MEBIBYTES, _WORK_MEBIBYTES = 640, 1024
 
 
 class Exported(Shown, BaseModel):

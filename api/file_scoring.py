@@ -57,6 +57,7 @@ def score_file(
     classes: list[str] = []
     with TemporaryDirectory() as downloads, table_writer(output) as write, _behind(write) as later:
         records, total = _open_records(source, data, scorer, Path(downloads))
+        progress.report(_STAGE)
         for batch, column in records:
             texts = column.to_pylist()
             answers = scorer.predict(texts)

@@ -113,7 +113,8 @@ def _no_worse(found: Comparison, gate: GateSettings) -> Check:
     passed = found.gain + found.margin >= -gate.tolerance
     reason = (
         f"On {found.on} ({found.rows:,}), {METRIC_NAMES[gate.metric]} is {found.candidate:.1%} "
-        f"against the live model's {found.live:.1%}, a change of "
+        f"against the live model's {found.live:.1%}. With part credit for close calls, the "
+        "change is "
         f"{100 * (found.gain - found.margin):+.1f} to {100 * (found.gain + found.margin):+.1f} "
         "points"
     )

@@ -42,6 +42,17 @@ class Learned:
         old = old[~old[KEY].isin(rows[KEY])].assign(**{LABEL: None, PROBABILITIES: None})
         return Learned(pd.concat([rows, old.astype({GROUP: "Int64"})]))
 
+    def answering(self, keys: pd.Series, probabilities: np.ndarray) -> "Learned":
+        """With an earlier model's answers for rows that were picked as its mistakes.
+
+        Should the batch that they came from arrive, leaving them out would leave only the rows that
+        this line of models gets right, and no candidate could match that.
+        """
+        given = dict(zip(keys, probabilities, strict=True))
+        pairs = zip(self.rows[KEY], self.rows[PROBABILITIES], strict=True)
+        found = [had if isinstance(had, np.ndarray) else given.get(key) for key, had in pairs]
+        return Learned(self.rows.assign(**{PROBABILITIES: pd.Series(found, dtype=object).values}))
+
     @property
     def classes(self) -> set[str]:
         return set(self.rows[LABEL].dropna())

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from reviewflow.features import (
@@ -111,3 +112,12 @@ def _reference(
 
 def _pairs(rows: pd.DataFrame) -> pd.MultiIndex:
     return pd.MultiIndex.from_frame(rows[[KEY, LABEL]])
+
+
+def picked_rows(rows: pd.DataFrame, live: LiveRecord, classes: int) -> pd.DataFrame:
+    """Rows of spans of mistakes, for the live model alone to answer, where it honestly can."""
+    texts = rows[LIVE_TEXT].fillna(rows[TEXT])
+    rows = rows.assign(**{LIVE_PROBABILITIES: live.learned.crossed(keys_of(texts))})
+    rows = rows[_unseen(live.learned, rows, texts, LIVE_PROBABILITIES)]
+    unasked = [np.zeros(classes, np.float32)] * len(rows)
+    return rows.assign(**{PROBABILITIES: unasked, CURRENT: False, FAIR: False})

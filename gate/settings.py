@@ -44,6 +44,8 @@ class GateContext(Section):
     """The user has accepted data that was set aside."""
     shortfall: float = 0.0
     """How far the live model is below the best of its predecessors."""
+    mistake_spans: list[str] = Field(default_factory=list)
+    """Spans whose rows were picked because a model got them wrong."""
     stray_classes: list[str] = Field(default_factory=list)
     """The live model's classes that came of a slip, and may go."""
     other_columns: bool = False

@@ -59,7 +59,11 @@ def _chosen(frame: Frame, named: list[str], trained: Sequence[str]) -> list[str]
     has = f"It has {some_of(frame.names)}."
     if wanted := named or (trained if len(trained) > 1 else []):
         if lacking := [name for name in wanted if frame.find(name) is None]:
-            why = "" if named else f" The model reads {some_of(wanted)}; name others with text=."
+            why = (
+                ""
+                if named
+                else f" The model reads {', '.join(map(repr, wanted))}; name others with text=."
+            )
             raise DataError(f"The table has no column {lacking[0]!r}. {has}{why}")
         return [str(frame.find(name)) for name in wanted]
     if found := next(filter(None, map(frame.find, [*trained, TEXT])), None):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from reviewflow.cli import options
 from reviewflow.cli.output import say, show, show_json, show_table
 from reviewflow.terminal import printable
+from reviewflow.workspace import DEFAULT_WORKSPACE
 
 if TYPE_CHECKING:
     from reviewflow.corpus.check import CheckResult
@@ -21,13 +22,14 @@ def command(
     preset: options.Preset = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
+    workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: options.AsJson = False,
 ) -> None:
     """Show what would be read from the data, and what is wrong with it."""
     from reviewflow.api.check import check
 
     settings = options.settings_from(config, assignments, preset=preset, text=text, label=label)
-    result = check(data, settings=settings, eval_data=eval_data or ())
+    result = check(data, settings=settings, eval_data=eval_data or (), workspace=workspace)
     for note in result.notes:
         say(f"Note: {note}")
     if as_json:

@@ -80,8 +80,7 @@ class Score(beam.DoFn):
             probabilities[asked], predicted[asked] = found.probabilities, found.labels
         answers = Answered.of(card, probabilities, predicted, rows[LABEL].to_numpy())
         rows = rows.drop_columns(prefix + PROBABILITIES)
-        if not prefix:
-            rows = rows.append_column(PROBABILITIES, pa.array(list(probabilities)))
+        rows = rows.append_column(prefix + PROBABILITIES, pa.array(list(probabilities)))
         for name in (PREDICTED, SCORE, MARGIN, RIVAL):
             rows = rows.append_column(prefix + name, pa.array(getattr(answers, name)))
         return rows

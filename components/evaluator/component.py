@@ -1,10 +1,13 @@
 """The Evaluator component."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import apache_beam as beam
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from tfx.types.standard_artifacts import (
     ExampleAnomalies,
     Examples,
@@ -28,6 +31,7 @@ from reviewflow.features import (
     LABEL,
     LIVE_TEXT,
     SKETCH,
+    SPAN,
     TRAIN,
     VALIDATION,
 )
@@ -35,12 +39,13 @@ from reviewflow.gate.baseline import Baseline, Learning
 from reviewflow.gate.export_check import easy_rows, export_faults
 from reviewflow.gate.judge import judge
 from reviewflow.gate.learned import Learned
-from reviewflow.gate.rows import LiveRecord, gate_rows
+from reviewflow.gate.rows import LiveRecord, gate_rows, picked_rows
 from reviewflow.gate.settings import GateContext, GateSettings
 from reviewflow.gate.slices import slice_columns
 from reviewflow.gate.verdict import (
     CURRENT,
     LIVE_PROBABILITIES,
+    REFERENCE,
     SCORES_FILE,
     TRAINED_FILE,
     VERDICT_FILE,
@@ -51,7 +56,11 @@ from reviewflow.storage import Location, locate, parquet_files, write_file
 
 
 def _frame(files: Sequence[str], columns: Sequence[str] | None = None) -> pd.DataFrame:
-    rows = pa.Table.from_batches(read_batches(files, columns))
+    return _as_frame(read_batches(files, columns))
+
+
+def _as_frame(batches: Iterable[pa.RecordBatch]) -> pd.DataFrame:
+    rows = pa.Table.from_batches(batches)
     # As a float, which pandas makes of integers beside a null, a group would lose digits.
     groups = rows[GROUP].to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     return rows.drop_columns(GROUP).to_pandas().assign(**{GROUP: groups})
@@ -81,7 +90,7 @@ class Evaluator(Component):
         faults = blocking_anomalies(anomalies) if anomalies else []
 
         record = LiveRecord.read(locate(baseline_record.uri)) if baseline_record else None
-        live, baseline = None, None
+        live, baseline, card = None, None, None
         if baseline_model and (card := ModelCard.read(export_of(baseline_model))):
             live = export_of(baseline_model)
             baseline = Baseline(
@@ -108,8 +117,14 @@ class Evaluator(Component):
         if live and not record:
             rows = rows.assign(**{LIVE_PROBABILITIES: None})
         easy = easy_rows(rows, own_card.classes)
-        rows = _score(executor, pd.concat([rows, easy], ignore_index=True), model, live, folder)
-        rows, easy = rows[: len(rows) - len(easy)], rows[len(rows) - len(easy) :]
+        picked = rows[:0]
+        if record and context.mistake_spans:
+            picked = picked_rows(_picked(fitted, context), record, len(own_card.classes))
+        rows, easy, picked = _score(executor, [rows, easy, picked], model, live, folder)
+        if card and len(picked):
+            answers = pd.DataFrame(list(picked[LIVE_PROBABILITIES]), columns=card.classes)
+            ordered = answers.reindex(columns=own_card.classes, fill_value=0).to_numpy("f4")
+            learned = learned.answering(picked[KEY], ordered)
         verdict = judge(
             rows,
             analysis.read_scores(evaluation.uri),
@@ -120,7 +135,8 @@ class Evaluator(Component):
             live=analysis.read_scores(evaluation.uri, analysis.BASELINE) if live else None,
         )
         verdict.checks += export_faults(easy)
-        write_file(folder / SCORES_FILE, rows.drop(columns=LIVE_TEXT).to_parquet(index=False))
+        rows = rows.drop(columns=[LIVE_TEXT, LIVE_PROBABILITIES], errors="ignore")
+        write_file(folder / SCORES_FILE, rows.to_parquet(index=False))
         write_file(folder / TRAINED_FILE, learned.rows.to_parquet(index=False))
         write_file(folder / VERDICT_FILE, verdict.model_dump_json().encode())
         record_blessing(blessing, model, verdict.blessed)
@@ -136,14 +152,27 @@ def _judged(held_out: list[str], crossed: list[str]) -> pd.DataFrame:
     return pd.concat([part[part[JUDGED]] for part in parts])
 
 
+def _picked(files: list[str], context: GateContext) -> pd.DataFrame:
+    batches = (
+        batch.filter(pc.is_in(batch[SPAN], pa.array(context.mistake_spans)))
+        for batch in read_batches(files)
+    )
+    rows = _as_frame(batches)
+    return rows[~rows[JUDGED]]
+
+
 def _score(
     executor: Executor,
-    rows: pd.DataFrame,
+    parts: list[pd.DataFrame],
     candidate: Model,
     live: Location | None,
     evaluation: Location,
-) -> pd.DataFrame:
-    """`rows` with each model's answers. TFMA writes its metrics to `evaluation`."""
+) -> list[pd.DataFrame]:
+    """Each part with the models' answers. TFMA writes the current rows' metrics to `evaluation`."""
+    same = [part.reindex(columns=parts[0].columns) for part in parts if len(part)]
+    rows = pd.concat(
+        [part.assign(**{REFERENCE: part[REFERENCE].eq(True)}) for part in same], ignore_index=True
+    )
     unscored, scored = (str(executor.scratch / name) for name in ("in", "out"))
     slices = slice_columns(rows)
     analysis.write_for_scoring(rows, slices, unscored)
@@ -154,4 +183,5 @@ def _score(
             | beam.ParDo(analysis.Score(export_of(candidate), live, scored))
             | analysis.Analyse(list(slices), live is not None, str(evaluation))
         )
-    return _frame(parquet_files(scored)).drop(columns=[analysis.BY + name for name in slices])
+    rows = _frame(parquet_files(scored)).drop(columns=[analysis.BY + name for name in slices])
+    return [rows[start:end] for start, end in pairwise(np.cumsum([0, *map(len, parts)]))]

@@ -23,6 +23,8 @@ def with_annotations_resolved(table: Table) -> Table:
     known = {names.plain(name): name for name in table.names}
     if {"id", "annotationid", "annotator"} <= known.keys():
         table.rows, table.partly_labelled = _merged_by_task(table.rows, known["id"]), True
+    elif {"id", "text", "Comments", LABEL} <= set(table.names):  # doccano's CSV
+        table.partly_labelled = True
     elif (column := next((n for n in _LISTS if n in table.names), None)) and _is_export(
         table, column
     ):

@@ -102,11 +102,9 @@ class Intake:
         progress.report("Read", f"checking {span.name}")
         with chatter_to(None):
             found = self._screen.examine(self._folder(span), span.summary.rows.kept)
-        span.mistakes = found.mistakes or any(
-            # Read with other settings since, when the live model had learned from it.
-            seen.mistakes and seen.digest == span.digest
-            for seen in self._live_spans
-        )
+        # An edit does not make a file of mistakes an ordinary one.
+        picked = {seen.name for seen in self._live_spans if seen.mistakes}
+        span.mistakes = found.mistakes or (found.familiar and span.name in picked)
         return _set_aside(span, found.objection) if found.objection else span
 
     @cached_property

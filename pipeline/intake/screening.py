@@ -1,6 +1,6 @@
 """Judges a new span by how the live model does on it, before it can spoil a training set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -35,6 +35,8 @@ class Finding:
     """Why the span should be set aside."""
     mistakes: bool = False
     """The live model does badly on it because its rows were picked for that."""
+    familiar: bool = False
+    """The live model has learned most of its rows."""
 
 
 class Screen:
@@ -64,6 +66,7 @@ class Screen:
         known = pd.concat([part[[KEY, LABEL]] for part in parts]).drop_duplicates()
         pairs = pd.MultiIndex.from_frame(rows[[KEY, LABEL]])
         rows = rows[~pairs.isin(pd.MultiIndex.from_frame(known))]
+        familiar = 2 * len(rows) < len(pairs)
         relabelled = rows[KEY].isin(known[KEY]) & rows[LABEL].isin(self._live.classes)
         share = relabelled.sum() * scale / len(known)
         if share > _MOST_CORRECTED:
@@ -73,9 +76,10 @@ class Screen:
             )
         rows = rows[~relabelled]
         if rows.empty:
-            return Finding()
+            return Finding(familiar=familiar)
         rows = rows.sample(min(len(rows), _SCORED_ROWS), random_state=0)
-        return self._by_answers(rows[TEXT].tolist(), rows[LABEL].to_numpy(), verdict.candidate)
+        found = self._by_answers(rows[TEXT].tolist(), rows[LABEL].to_numpy(), verdict.candidate)
+        return replace(found, familiar=familiar)
 
     def _by_answers(self, texts: list[str], labels: np.ndarray, own: Scores) -> Finding:
         with Classifier(self._live.export) as model:

@@ -109,6 +109,7 @@ def _gate_context(run: Run, live: Version | None, warm_start: bool) -> GateConte
         ],
         vouched=any(span.accepted and span.digest not in seen for span in run.spans),
         shortfall=verdict.shortfall if verdict and verdict.blessed and same_metric else 0.0,
+        mistake_spans=[span.name for span in run.spans_that_are("used") if span.mistakes],
         stray_classes=sorted(live.stray_classes),
         other_columns=len(run.text_columns) != len(live.run.text_columns)
         or (

@@ -7,6 +7,7 @@ import pytest
 from reviewflow.corpus.check import check
 from reviewflow.errors import DataError
 from tests.corpus.files import ROWS, as_csv, as_jsonl, put, read, records
+from tests.reviews import write_csv
 
 # Each task's votes, and the label that they come to.
 VOTES = [
@@ -94,6 +95,13 @@ def test_the_first_annotation_can_come_late_or_never(tmp_path):
     with pytest.raises(DataError, match="no text has a label"):
         read(put(path, json.dumps(tasks)))
     assert len(read(path, labelled=False)[0]) == 1100
+
+
+def test_doccanos_csv_may_hold_many_tasks_without_a_label(tmp_path):
+    rows = [*ROWS, *[("Not labelled yet", "")] * len(ROWS)]
+    lines = [(number, text, "[]", label) for number, (text, label) in enumerate(rows)]
+    path = write_csv(tmp_path / "all.csv", lines, ("id", "text", "Comments", "label"))
+    assert read(path)[0] == ROWS
 
 
 def test_doccanos_lists(tmp_path):

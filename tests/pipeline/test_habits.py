@@ -94,10 +94,17 @@ def test_a_renamed_class_in_files_named_outright_is_refused(data, workspace):
 def test_a_file_of_the_live_models_mistakes_is_trained_on_but_not_judged_on(data, workspace):
     given = zip(UNSEEN, answers(UNSEEN, workspace), strict=True)
     write_csv(data / "fixes.csv", [row for row, answer in given if row[1] != answer][:100])
-    begun = begin(data, workspace)
-    assert [(span.state, span.mistakes) for span in begun.spans][-1] == ("used", True)
-    trained, judged = (sum(begun.splits[name].values()) for name in ("train", "gate"))
-    assert trained + sum(begun.splits["validation"].values()) - judged in range(100, 110)
+    result = run(data, workspace)
+    assert result.outcome == "pushed", result.reasons
+    assert (result.rows.kept, result.set_aside) == (2100, [])
+    assert verdict_of(result, workspace).candidate.rows <= 2000
+
+    # The batch that they were picked from must not be judged without them.
+    write_csv(data / "batch.csv", UNSEEN[:400])
+    verdict = verdict_of(run(data, workspace), workspace)
+    (new,) = [found for found in verdict.comparisons if found.on == "the new rows"]
+    assert new.rows > 390
+    assert new.live < 0.9
 
 
 def test_with_a_column_added_each_model_gets_its_own_and_none_of_its_training_rows(tmp_path):

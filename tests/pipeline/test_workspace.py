@@ -57,6 +57,10 @@ def test_a_plain_run_continues_the_model_and_says_so(issues):
     assert 'data.text = ["title", "body"]' in done.stdout
 
 
+def test_check_reads_as_the_next_run_would(issues):
+    assert reviewflow.check(issues / "a.csv", workspace=issues / "w").text_column == "title + body"
+
+
 def test_what_is_given_wins_and_the_change_is_named(issues):
     found = going_on(issues, overrides={"training.epochs": 4})
     assert (found.settings.preset, found.settings.text.vocabulary_size) == ("bag-of-words", 3000)
