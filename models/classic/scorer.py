@@ -38,8 +38,10 @@ class ClassicScorer(ExplainingScorer):
             slopes = tf.convert_to_tensor(tape.gradient(odds, gates))
             return step + 1, total + tf.reshape(slopes, [-1]) / _PATH_STEPS
 
+        # oneDNN's gradient of max pooling ends the process when it is given no rows.
+        steps = tf.where(ids.nrows() > 0, float(_PATH_STEPS), 0.0)
         # One step at a time, so that it needs little more memory than a prediction.
         _, weights = tf.while_loop(
-            lambda step, _: step < _PATH_STEPS, add_step, (0.0, nothing), parallel_iterations=1
+            lambda step, _: step < steps, add_step, (0.0, nothing), parallel_iterations=1
         )
         return features[TOKENS], ids.with_values(weights)
