@@ -145,10 +145,10 @@ def equal_retrains(draw: Draw, count: int) -> Iterator[bool]:
         yield not verdict.blessed
 
 
-def spans(draw: Draw, attempt: int) -> dict[str, bool]:
+def spans(draw: Draw, attempt: int, rows: int = SPAN_ROWS) -> dict[str, bool]:
     live, truth = draw.model(0, attempt), draw.others[LABEL].to_numpy()
     wrong = np.flatnonzero(draw.answered(live.elsewhere, truth).margin < 0)
-    some, mistakes = (draw.random.permutation(among)[:SPAN_ROWS] for among in (len(truth), wrong))
+    some, mistakes = (draw.random.permutation(among)[:rows] for among in (len(truth), wrong))
     classes = np.array(draw.card.classes, object)
     swapped = np.roll(classes, 1)[np.searchsorted(classes, truth[some])]
     return {
@@ -156,7 +156,7 @@ def spans(draw: Draw, attempt: int) -> dict[str, bool]:
         "A span of mistakes is set aside": not draw.let_in(live, mistakes, truth[mistakes]),
         "A swapped span is let in": draw.let_in(live, some, swapped),
         "A span with random labels is let in": draw.let_in(
-            live, some, draw.random.choice(classes, SPAN_ROWS)
+            live, some, draw.random.choice(classes, rows)
         ),
     }
 

@@ -24,4 +24,6 @@ def test_small_losses_do_not_add_up(draw):
 
 
 def test_mistakes_are_told_from_swapped_and_random_labels(draw):
-    assert not [case for n in range(5) for case, happened in spans(draw, n).items() if happened]
+    """At 300 rows. Random labels on 100 are sometimes let in, as docs/gate.md says."""
+    wrong = [case for n in range(5) for case, happened in spans(draw, n, 300).items() if happened]
+    assert wrong == []

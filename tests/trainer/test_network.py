@@ -168,7 +168,7 @@ def test_l2_penalises_the_dense_layers():
 def test_explanations_add_up_to_what_the_words_changed(preset):
     network, ids = network_of(preset, classes=2), ragged(TEXTS)
     chosen = tf.constant([1, 0, 1, 1], tf.int64)
-    _, weights = ClassicScorer(network, None).explain({"ids": ids, "tokens": ids}, chosen)
+    _, weights = ClassicScorer(network, None).explain({"ids": ids, "tokens": ids}, chosen, None)
     without_words = network.logits(ids, tf.zeros_like(ids.values, tf.float32))
     change = (network.logits(ids) - without_words)[:, 1] * [1, -1, 1, 1]
     np.testing.assert_allclose(tf.reduce_sum(weights, axis=1), change, atol=0.03)

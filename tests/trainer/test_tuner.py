@@ -10,7 +10,7 @@ from reviewflow.api.tune import tune
 from reviewflow.cli.app import main
 from reviewflow.components.tuner.component import Tuner
 from reviewflow.errors import InputError, SettingsError
-from reviewflow.models.tuning import runner
+from reviewflow.models.classic.family import Classic
 from reviewflow.models.tuning.search import search
 from reviewflow.models.tuning.settings import TuneSettings
 from reviewflow.models.tuning.trials import RESULTS_FILE, TRIALS, Trial, best_of
@@ -82,8 +82,10 @@ def test_an_interrupted_search_repeats_no_finished_trial(tmp_path, transformed, 
 
     with progress.listening(interrupt_the_third), pytest.raises(KeyboardInterrupt):
         run_tuner(tmp_path, transformed, space=space)
-    fitted, fit = [], runner.fit
-    monkeypatch.setattr(runner, "fit", lambda job: fitted.append(job.training) or fit(job))
+    fitted, fit = [], Classic.fit
+    monkeypatch.setattr(
+        Classic, "fit", lambda self, job: fitted.append(job.training) or fit(self, job)
+    )
     trials = run_tuner(tmp_path, transformed, "2", space=space)
 
     assert [training.learning_rate for training in fitted] == [0.01]

@@ -95,7 +95,7 @@ def test_only_what_shapes_the_features_is_in_the_cache_key():
     def key(**overrides):
         settings, examples = settings_of(**overrides), Channel(type=standard_artifacts.Examples)
         return Transform(
-            examples=examples, recipe=recipe_of(settings, ["a"]).features
+            examples=examples, recipe=recipe_of(settings, ["a"]).features, encodings_cache="cache"
         ).exec_properties
 
     assert key() == key(model__cell="gru", text__pad="start", training__epochs=1)
