@@ -7,6 +7,7 @@ from pathlib import Path
 from reviewflow.api.tables import Data, as_files, with_columns
 from reviewflow.corpus import check as files
 from reviewflow.corpus.discovery.sources import resolve_sources
+from reviewflow.corpus.findings import COMPARED_ROWS, CheckResult
 from reviewflow.corpus.settings import DataSettings, LabelSettings
 from reviewflow.errors import InputError
 from reviewflow.settings.schema import Settings
@@ -27,7 +28,7 @@ def check(
     data: DataSettings | None = None,
     labels: LabelSettings | None = None,
     downloads: Path | None = None,
-) -> files.CheckResult:
+) -> CheckResult:
     """Read the data as a run would, and describe it. Raises DataError if it cannot be read.
 
     It continues the settings of the model in `workspace`, if there is one.
@@ -54,11 +55,11 @@ def check(
     return found
 
 
-def _is_ample(found: files.CheckResult, settings: Settings) -> bool:
+def _is_ample(found: CheckResult, settings: Settings) -> bool:
     """Whether every split is sure to get rows of two classes, so that trying it can be spared."""
     usual = Settings()
     others = found.rows.kept - max(found.labels.values()) - found.duplicates.rows
-    near_share = found.duplicates.near / min(found.rows.kept, files.COMPARED_ROWS)
+    near_share = found.duplicates.near / min(found.rows.kept, COMPARED_ROWS)
     return (
         others - near_share * found.rows.kept >= _AMPLE_ROWS
         and not (found.eval or settings.labels.positive)

@@ -6,94 +6,36 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from reviewflow.corpus.classes import TAGS_CANNOT_TRAIN, TaggedDataError
 from reviewflow.corpus.columns.finder import NoLabelsError
 from reviewflow.corpus.copies import originals
 from reviewflow.corpus.discovery.sources import resolve_sources
+from reviewflow.corpus.findings import (
+    COMPARED_ROWS,
+    CheckResult,
+    Conflicts,
+    Duplicates,
+    EvalCheck,
+    Lengths,
+)
 from reviewflow.corpus.formats.parts import Part
-from reviewflow.corpus.giveaways import giveaways
 from reviewflow.corpus.labels import (
-    FEW_ROWS_OF_A_CLASS,
-    rare_classes,
     unify_labels,
 )
 from reviewflow.corpus.near_copies import sketches
+from reviewflow.corpus.problems import giveaway_warnings, label_warnings, row_warnings
 from reviewflow.corpus.reader import Corpus, read_corpus
 from reviewflow.corpus.scripts import count_scripts
 from reviewflow.corpus.settings import DataSettings, LabelKind, LabelSettings
 from reviewflow.corpus.splits import normalized, text_keys
-from reviewflow.corpus.strays import describe_strays, require_classes, stray_labels
-from reviewflow.corpus.summary import ReadSummary, RowCounts, Skip
-from reviewflow.corpus.table import counted, listed
+from reviewflow.corpus.strays import require_classes
+from reviewflow.corpus.summary import ReadSummary
 from reviewflow.errors import DataError
 from reviewflow.features import LABEL, TEXT
-from reviewflow.notebook import Shown
 from reviewflow.workspace import StrPath
 
-_LOPSIDED_SHARE = 0.9
-_NOTABLE_SHARE = 0.05
-_MANY_NEAR_COPIES = 0.15
-COMPARED_ROWS = 5_000
 _SAMPLED_ROWS = 2_000
-
-
-class Lengths(BaseModel):
-    """In characters, without outer spaces."""
-
-    min: int
-    median: int
-    p95: int
-    max: int
-
-
-class Duplicates(BaseModel):
-    """Rows that repeat an earlier row's text."""
-
-    identical: int
-    rows: int
-    """Also those that differ only in case, spacing or HTML breaks. They share a split."""
-    near: int
-    """Among the first 5,000 rows, further texts that are nearly an earlier one of their class."""
-
-
-class Conflicts(BaseModel):
-    """Texts that occur with more than one label."""
-
-    texts: int
-    rows: int
-
-
-class EvalCheck(BaseModel):
-    rows: RowCounts
-    skips: list[Skip]
-    labels: dict[str, int]
-    overlap: int
-    """Rows whose text is also in the training data."""
-    unseen_labels: dict[str, int]
-
-
-class CheckResult(Shown, ReadSummary):
-    """The same for the same rows, however they were saved."""
-
-    notes: list[str] = Field(exclude=True)
-    """How the files were saved and read. Left out of the JSON form for that reason."""
-    kind: LabelKind | None
-    """`multiple` if texts have tags. `labels` then counts the rows that have each."""
-    rows_by_tag_count: dict[int, int] | None
-    """With tags, how many rows have none, one, two and so on."""
-    majority_share: float | None
-    """The largest class's share, which is the accuracy of always giving that answer."""
-    empty_texts: int
-    lengths: Lengths
-    scripts: dict[str, int]
-    """Texts by the script of most of their letters, commonest first."""
-    duplicates: Duplicates
-    conflicts: Conflicts
-    eval: EvalCheck | None
-    trainable: bool
-    problems: list[str]
 
 
 _Sample = list[tuple[int, str, str]]  # key, text and label
@@ -166,9 +108,9 @@ def check(
         problems=[obstacle] if obstacle else [],
     )
     if result.trainable:
-        result.problems += _label_warnings(summary.labels, labels)
-        result.problems += _giveaway_warnings(_without_near_copies(found.drawn))
-    result.problems += _warnings(result)
+        result.problems += label_warnings(summary.labels, labels)
+        result.problems += giveaway_warnings(_without_near_copies(found.drawn))
+    result.problems += row_warnings(result)
     return result
 
 
@@ -260,56 +202,3 @@ def _obstacle(summary: ReadSummary, labels: LabelSettings) -> str | None:
     except DataError as error:
         return str(error)
     return None
-
-
-def _label_warnings(counts: dict[str, int], labels: LabelSettings) -> list[str]:
-    strays = stray_labels(counts, labels.map.values())
-    warnings = describe_strays(strays, counts)
-    if rare := [name for name in rare_classes(counts) if name not in strays]:
-        warnings.append(
-            f"Rare, with fewer than {FEW_ROWS_OF_A_CLASS} rows: {listed(rare)}. A model will learn "
-            "little of them. Add rows, or merge or drop them in labels.map."
-        )
-    return warnings
-
-
-def _giveaway_warnings(rows: _Sample) -> list[str]:
-    found = giveaways([text for _, text, _ in rows], [label for _, _, label in rows])
-    named = ", ".join(f"{one.token!r} for {one.label!r}" for one in found[:5])
-    warning = (
-        f"A token gives the label away: {named}. If new texts will not have it, take it out, or "
-        "the model will score well here and fail on them."
-    )
-    return [warning] if found else []
-
-
-def _warnings(result: CheckResult) -> list[str]:
-    warnings, rows = [], result.rows.kept
-    if (near := result.duplicates.near / min(rows, COMPARED_ROWS)) > _MANY_NEAR_COPIES:
-        warnings.append(
-            f"{near:.0%} of the texts are near copies of another, as from a template. The gate "
-            "counts each set once, so there is less to judge on than it seems."
-        )
-    if result.trainable and (result.majority_share or 0) >= _LOPSIDED_SHARE:
-        warnings.append(
-            f"One class has {result.majority_share:.0%} of the rows, so accuracy says little. "
-            "Judge models by macro F1."
-        )
-    if result.empty_texts > _NOTABLE_SHARE * rows:
-        warnings.append(f"{result.empty_texts / rows:.0%} of the texts are empty. Check --text.")
-    if result.conflicts.rows > _NOTABLE_SHARE * rows:
-        warnings.append(
-            f"{result.conflicts.rows / rows:.0%} of the rows have a text that also occurs with "
-            "another label, and no model can get all of those right. Check the labels."
-        )
-    if result.eval and result.eval.overlap:
-        warnings.append(
-            f"The training data has the text of {counted(result.eval.overlap, '--eval row')}. "
-            "The gate leaves out those that a model trained on."
-        )
-    if result.eval and (unseen := result.eval.unseen_labels) and result.labels:
-        warnings.append(
-            f"The training data lacks the label of {counted(sum(unseen.values()), '--eval row')}: "
-            f"{listed(list(unseen))}. No model trained on it can get them right."
-        )
-    return warnings

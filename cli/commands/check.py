@@ -8,7 +8,7 @@ from reviewflow.terminal import printable
 from reviewflow.workspace import DEFAULT_WORKSPACE
 
 if TYPE_CHECKING:
-    from reviewflow.corpus.check import CheckResult
+    from reviewflow.corpus.findings import CheckResult
     from reviewflow.corpus.summary import RowCounts, Skip
 
 _MOST_CLASSES = 50
