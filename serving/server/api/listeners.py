@@ -98,9 +98,8 @@ async def open_rest(
         auto_decompress=False,
         access_log=None,
     )
-    runner = web.ServerRunner(
-        server, shutdown_timeout=settings.drain_seconds or 0.001
-    )  # 0: no limit
+    # Later than `close_rest` cuts requests off: if both happen at once, aiohttp logs an error.
+    runner = web.ServerRunner(server, shutdown_timeout=settings.drain_seconds + 1)
     await runner.setup()
     hosts = _hosts(settings.host, port)
     try:
