@@ -1,0 +1,1 @@
+"""What happens after a push: traffic, drift, wrong labels and what to label next."""
