@@ -12,6 +12,7 @@ from reviewflow.corpus.columns.annotations import with_annotations_resolved
 from reviewflow.corpus.columns.finder import ColumnFinder
 from reviewflow.corpus.columns.label_cells import LabelColumns
 from reviewflow.corpus.columns.margins import skip_margins
+from reviewflow.corpus.columns.prodigy import with_prodigy_answers
 from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.corpus.discovery.tables import Tables
 from reviewflow.corpus.faults import Faults
@@ -57,7 +58,7 @@ def read_corpus(
     if labelled and labels.kind == "multiple" and not takes_tags:
         raise tagged("labels.kind is multiple", "Unset it, or use `check`.", labels)
     paths = resolve_sources(sources, downloads)
-    return Corpus(paths, Wanted(data, labelled, part), labels, columns)
+    return Corpus(paths, Wanted(data, labelled, part, labels.kind is not None), labels, columns)
 
 
 class Corpus:
@@ -97,7 +98,9 @@ class _Reading:
         texts: list[str] = []
         labels, extras = None, []
         if table.sample():
-            finder = ColumnFinder(with_annotations_resolved(table) if self._labelled else table)
+            if self._labelled:
+                with_prodigy_answers(with_annotations_resolved(table), self._data.label_columns)
+            finder = ColumnFinder(table)
             texts = finder.text(self._data.text)
             labels = finder.label(self._data.label_columns, texts) if self._labelled else None
             extras = [finder.named(name) for name in self._extras]

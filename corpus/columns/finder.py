@@ -89,6 +89,7 @@ class ColumnFinder:
             )
         sheets = self._called(names.CORRECTIONS)
         if asked and asked != sheets:
+            self._require_alike(asked)
             return self._together(list(dict.fromkeys(asked)))
         corrections = next((n for n in sheets if asked or self._profile(n).values), None)
         others = [name for name in table.names if name not in (*texts, *sheets)]
@@ -110,6 +111,16 @@ class ColumnFinder:
         if len(found) > 1:
             raise self._ask("label", [name for columns in found for name in columns])
         return self._together(found[0])
+
+    def _require_alike(self, columns: list[str]) -> None:
+        """Beside a column of anything else, a tag's 0 and 1 would be read as two tags."""
+        others = [name for name in columns if not self._profile(name).flags]
+        if others and any(self._profile(name).ones for name in columns if name not in others):
+            raise DataError(
+                f"{self._table.file}: some of the label columns hold 0 or 1, and {listed(others)} "
+                "holds other values. Repeat --label only for columns of one sort.",
+                *self._described(columns),
+            )
 
     def _meant_by(self, wanted: str) -> list[str]:
         """Also `cats` for `cats.POS` and `cats.NEG`, and `a + b` as a summary reports them."""

@@ -31,6 +31,7 @@ _PRINTED_LIST = re.compile(
     rf"""\[{_ITEMS}\]|\((?=['"]){_ITEMS}\)|\{{{_ITEMS}\}}"""
     rf"""|\{{["']choices["']:\s*(?P<choices>\[{_ITEMS}\])\}}"""
 )
+_PRINTED_EMPTY = ("()", "set()")
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,8 @@ def written_in(cell: Any, separator: str | None = None, *, keep_whole: bool = Fa
         nested = any(isinstance(item, list | dict) for item in cell)
         return _NESTED if nested else [as_text(item) for item in cell]
     text = as_text(cell)
+    if text in _PRINTED_EMPTY:
+        return []
     if text.lstrip().startswith(("[", "(", "{")) and len(text) <= 20 * MAX_LABEL_CHARACTERS:
         items = _printed_list(text.strip())
         if items is not None and not (keep_whole and len(items) > 1):

@@ -55,6 +55,8 @@ class Wanted:
     data: DataSettings
     labelled: bool = True
     part: Part = "train"
+    whole_labels: bool = False
+    """The kind of label is given, so punctuation inside one is part of its name."""
 
 
 def open_table(file: File, stream: IO[bytes], wanted: Wanted) -> Table:
@@ -98,7 +100,7 @@ def _text_table(file: File, text: IO[str], wanted: Wanted) -> Table:
     declared = file.suffix in delimited.SUFFIXES
     parse = None if data.separator else find_line_parser(head[:SAMPLE_ROWS], declared=declared)
     if parse:
-        require_spaced_marks(file.name, head[:SAMPLE_ROWS])
+        require_spaced_marks(file.name, head[:SAMPLE_ROWS], whole_labels=wanted.whole_labels)
         return read_labelled_lines(file.name, lines, parse)
     if dialect := delimited.find_dialect(head, data, declared=declared):
         return delimited.read_delimited(file.name, head, lines, dialect, data)

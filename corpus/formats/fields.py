@@ -18,6 +18,7 @@ from reviewflow.errors import DataError
 
 _ENOUGH_LINES = 30
 _MOST_ROWLIKE_LINES = 20
+_SHARE_OF_SOUND_ROWS = 0.9
 _LONE_CR = re.compile(r"(?<!\r)\r++(?!\n|\Z)")
 _CR_STAND_IN = "\ud800"  # no decoder gives it
 _ENCLOSED = re.compile(r'"([^"]*)"')
@@ -103,12 +104,15 @@ class FieldReader:
         taken, self._quote_ran_out = [line], False
         parsed = self._parse(self._continued(taken))
         if parsed is not None and self._fits(parsed):
-            if dialect.sound_quotes or not self._look_like_rows(taken, parsed):
+            written = dialect.sound_quotes is None and _shows_a_writer(taken)
+            share = 0 if dialect.sound_quotes or written else self._share_of_rows(taken, parsed)
+            if share <= 0.5:
                 return parsed, len(taken)
             if self._sampling:
                 return _TWO_READINGS, len(taken)
             if dialect.sound_quotes is None and not self._strays:
-                self._require_one_reading(number, len(taken))
+                if share >= _SHARE_OF_SOUND_ROWS:
+                    self._require_one_reading(number, len(taken))
                 self._rowlike.append(number)
                 return parsed, len(taken)
         self._go_back(taken[1:], number)
@@ -163,12 +167,12 @@ class FieldReader:
     def _fits(self, fields: list[str]) -> bool:
         return not self._dialect.widths or len(fields) in self._dialect.widths
 
-    def _look_like_rows(self, lines: list[str], parsed: list[str]) -> bool:
-        """Whether lines that parse as one row could also be several between two stray quotes."""
+    def _share_of_rows(self, lines: list[str], parsed: list[str]) -> float:
+        """How many of the lines that parse as one row could be rows between two stray quotes."""
         if len(lines) == 1 or not self._dialect.widths or self._dialect.widths == {1}:
-            return False
+            return 0
         rows = [self._dialect.split(line) for line in lines if line.strip()]
-        return len(rows) > 1 and 2 * sum(self._is_row(row, parsed) for row in rows) > len(rows)
+        return sum(self._is_row(row, parsed) for row in rows) / len(rows) if len(rows) > 1 else 0
 
     def _require_one_reading(self, number: int, line_count: int) -> None:
         """TSV is as often written without quoting as with it, so neither reading can be assumed."""
@@ -192,6 +196,12 @@ class FieldReader:
         if self._dialect.separator == "\t":  # rare in prose, so the tabs alone are good evidence
             return any(alike) if alike else all(text.strip() for text in fields)
         return bool(alike) and all(alike)
+
+
+def _shows_a_writer(lines: list[str]) -> bool:
+    """Whether a row has doubled quotes, or breaks its text otherwise than it ends itself."""
+    ends = {line[len(line.rstrip("\r\n")) :] for line in lines} - {""}
+    return len(ends) > 1 or any('""' in line for line in lines)
 
 
 def _hiding_lone_crs(line: str) -> str:

@@ -48,7 +48,7 @@ def read_json(source: File, text: IO[str], data: DataSettings, part: Part) -> Ta
         values = _array_values(file, text)
     else:
         values = _object_values(file, text, part, notes) if shape else iter(())
-    first, values = peek(values)
+    first, values = peek((number, _from_spacy_pair(value)) for number, value in values)
     if 2 * sum(isinstance(value, list) for _, value in first) > len(first):
         grid = ((n, v if isinstance(v, list | Unreadable) else _NOT_A_RECORD) for n, v in values)
         table = grid_table(file, grid, data)
@@ -56,6 +56,13 @@ def read_json(source: File, text: IO[str], data: DataSettings, part: Part) -> Ta
         table = table_of_records(file, _records(values))
     table.notes += notes
     return table
+
+
+def _from_spacy_pair(value: Any) -> Any:
+    match value:
+        case [str(text), {"cats": dict(cats)}]:
+            return {TEXT: text, "cats": cats}
+    return value
 
 
 def _has_a_value_per_line(start: str) -> bool:

@@ -1,6 +1,7 @@
 """A text on each line: plain, or with its label as fastText, TREC and SST write it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -11,14 +12,19 @@ from reviewflow.features import LABEL, TEXT
 LineParser = Callable[[str], Cells]
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
-_NEXT_MARK = re.compile(r"[,;|]?__label__")
-_GLUED_MARK = re.compile(r"__label__([^\s,;|]+)([,;|])(?!__label__)\S")
+_BETWEEN_MARKS = ",;|"
+_NEXT_MARK = re.compile(rf"[{_BETWEEN_MARKS}]?__label__")
+# Hyphens, dots, slashes and the like are too usual in the names of classes to raise a doubt.
+_GLUE = rf"""{_BETWEEN_MARKS}:="“«：，"""
+_GLUED_MARK = re.compile(
+    rf"__label__(?P<label>[^\s{_GLUE}]+)(?P<glue>[{_GLUE}])(?!__label__)(?P<word>\S+)"
+)
 _TREC = re.compile(r"(?P<label>[A-Z]+):(?P<fine>[a-z]+) (?P<text>.*)")
 _NUMBERED = re.compile(r"(?P<label>[+-]?\d{1,2})[ \xa0](?P<text>.*)")
 
 
 def _fasttext(line: str) -> Cells:
-    words = (word.rstrip(",") for word in _FASTTEXT_LABEL.findall(line))
+    words = (word.rstrip(",:") for word in _FASTTEXT_LABEL.findall(line))
     labels = list(dict.fromkeys(label for word in words for label in _NEXT_MARK.split(word)))
     text = _FASTTEXT_LABEL.sub("", line).strip()
     return {TEXT: text, LABEL: labels[0] if len(labels) == 1 else labels or None}
@@ -49,18 +55,35 @@ def find_line_parser(head: list[str], *, declared: bool) -> LineParser | None:
     return None
 
 
-def require_spaced_marks(file: str, head: list[str]) -> None:
+def require_spaced_marks(file: str, head: list[str], *, whole_labels: bool) -> None:
     """Raise DataError for lines such as `__label__pos,The film`, which have two readings."""
     glued = {n: mark for n, line in enumerate(head, 1) if (mark := _GLUED_MARK.match(line))}
+    partners = Counter(word for _, word in {mark.group("label", "word") for mark in glued.values()})
+    uses = Counter(mark["word"] for mark in glued.values())
+
+    def starts_the_text(mark: re.Match[str]) -> bool:
+        """The second part of a name such as `DESC:manner` comes up again, with the same first."""
+        word = mark["word"]
+        opens_a_sentence = word[0].isupper() and not mark["label"][0].isupper()
+        return opens_a_sentence or partners[word] > 1 or uses[word] == 1
+
+    suspects = {
+        number: mark
+        for number, mark in glued.items()
+        if mark["glue"] in _BETWEEN_MARKS or (not whole_labels and starts_the_text(mark))
+    }
     labels = set(_FASTTEXT_LABEL.findall("".join(head)))
-    usual = 2 * len(glued) > sum(bool(line.strip()) for line in head)
-    if doubtful := [(n, mark[2]) for n, mark in glued.items() if usual or mark[1] in labels]:
-        number, character = doubtful[0]
-        raise DataError(
-            f"{file}, row {number}: there is no space after the label, so the word after "
-            f"{character!r} could be more of the label or the start of the text. Put a space "
-            "after each label, and give each further label a __label__ of its own."
-        )
+    usual = 2 * len(suspects) > sum(bool(line.strip()) for line in head)
+    for number, mark in suspects.items():
+        if usual or mark["label"] in labels:
+            advice = "If it is part of the label, add --set labels.kind=single."
+            if mark["glue"] in _BETWEEN_MARKS:
+                advice = "Give each further label a __label__ of its own."
+            raise DataError(
+                f"{file}, row {number}: there is no space after the label, so the word after "
+                f"{mark['glue']!r} could be more of the label or the start of the text. Put a "
+                f"space after each label. {advice}"
+            )
 
 
 def read_labelled_lines(file: str, lines: Iterator[str], parse: LineParser) -> Table:

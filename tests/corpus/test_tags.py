@@ -70,6 +70,11 @@ SHAPES = {
     "exponents.csv": in_columns("1E+00", "0.00"),
     "crosses.csv": in_columns("x", ""),
     "cats.jsonl": as_cats,
+    "cats-pairs.json": lambda tags: json.dumps(
+        [[text, {"cats": dict.fromkeys(own, True)}] for text, own in labelled(tags)]
+    ),
+    "tuples.csv": in_cells(lambda tags: repr(tuple(tags))),
+    "sets.csv": in_cells(lambda tags: repr(set(tags))),
 }
 
 
@@ -89,7 +94,9 @@ def test_exactly_one_each_is_plain_classes(tmp_path, name):
     assert read(path)[0] == labelled(NAMES * 10)
 
 
-@pytest.mark.parametrize("name", ["lists.jsonl", "bars.csv", "ones.csv", "python.csv"])
+@pytest.mark.parametrize(
+    "name", ["lists.jsonl", "bars.csv", "ones.csv", "python.csv", "tuples.csv", "sets.csv"]
+)
 def test_a_row_may_have_no_tag(tmp_path, name):
     result = check([put(tmp_path / name, SHAPES[name](TAGGED + [[]] * 10))])
     assert result.rows_by_tag_count == {0: 10, 1: 30, 2: 10}
@@ -118,6 +125,13 @@ def test_one_hot_vectors_go_by_place(tmp_path):
     assert read(path)[0] == labelled("012" * 10)
     put(path, as_jsonl(labelled(map(flags, TAGGED))))
     assert check([path]).labels == {"0": 10, "1": 20, "2": 20}
+
+
+def test_a_column_of_ones_is_not_mixed_with_another_sort(tmp_path):
+    rows = [(text, *flags(own), own[0]) for text, own in labelled(TAGGED)]
+    path = put(tmp_path / "a.csv", as_csv(rows, ["text", *NAMES, "mood"]))
+    with pytest.raises(DataError, match="'mood' holds other values"):
+        check([path], data=DataSettings(label=["late", "mood"]))
 
 
 def test_every_repeated_label_counts(tmp_path):
