@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,15 @@ class Workspace:
                 f"{FORMAT_VERSION}. Upgrade reviewflow."
             )
         return workspace
+
+    @classmethod
+    def holding(cls, base: Path) -> "Workspace | None":
+        """The workspace that has `base` as a model's folder of versions, if there is one."""
+        workspace = cls(base.parent.parent.resolve())
+        with suppress(PermissionError):
+            if base.parent.name == workspace.serving.name and workspace.marker.is_file():
+                return workspace
+        return None
 
     @classmethod
     def create(
@@ -135,6 +145,16 @@ class Workspace:
     @property
     def logs(self) -> Path:
         return self.root / "logs"
+
+    @property
+    def request_logs(self) -> Path:
+        """Holds a folder for each model whose requests were logged."""
+        return self.logs / "requests"
+
+    @property
+    def canaries(self) -> Path:
+        """Holds a folder for each model that has had a canary."""
+        return self.root / "canaries"
 
     def report(self, run: int) -> Path:
         return self.reports / f"run-{run}.html"

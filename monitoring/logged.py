@@ -1,0 +1,146 @@
+"""A sample of the texts that a server logged, with what was answered."""
+
+import random
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from reviewflow.errors import InputError
+from reviewflow.model_card import ModelCard
+from reviewflow.monitoring.sampling import Sample
+from reviewflow.serving.columns import trained_columns
+from reviewflow.serving.protos import Message
+from reviewflow.serving.tensors import Tensors
+from reviewflow.serving.traffic.log_files import FILE_SECONDS, LogFile, logs_of
+from reviewflow.serving.traffic.log_records import answers_in, read_log, texts_in
+from reviewflow.serving.traffic.trials import VERSION_OUTPUT
+from reviewflow.workspace import Workspace
+
+SAMPLED_PERIODS = 48
+"""Earlier ones are only counted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """One text of the traffic."""
+
+    text: str
+    place: int
+    """Among all the texts, in the order in which they came."""
+    version: int | None = None
+    outputs: Tensors | None = None
+    """That version's answer, as one row."""
+
+
+@dataclass
+class Stretch:
+    """All the traffic, or a period of it."""
+
+    sample: Sample[Seen] | None
+    requests: int = 0
+    rows: int = 0
+
+    @property
+    def seen(self) -> list[Seen]:
+        return self.sample.items() if self.sample else []
+
+
+@dataclass
+class Traffic:
+    whole: Stretch
+    periods: dict[int, Stretch] = field(default_factory=dict)
+    """By the second at which each starts."""
+    dropped: int = 0
+
+
+def logged_texts(
+    workspace: Workspace, name: str, *, most: int = 20_000, since: datetime | None = None
+) -> list[str]:
+    """An even sample, oldest first, with repeats. Raises InputError if there are none."""
+    seen = read_traffic(workspace, name, most=most, since=since).whole.seen
+    return [one.text for one in sorted(seen, key=lambda one: one.place)]
+
+
+def read_traffic(
+    workspace: Workspace,
+    name: str,
+    *,
+    most: int,
+    since: datetime | None = None,
+    period_seconds: int | None = None,
+    most_in_period: int = 0,
+    may_be_empty: bool = False,
+) -> Traffic:
+    """One pass over the logs. The same logs give the same sample."""
+    start = since.timestamp() if since else 0
+    files, dropped = _files(workspace, name, start)
+    traffic = Traffic(Stretch(Sample(most)), dropped=dropped)
+    columns, draws = _columns(workspace, name), random.Random(0)
+    stretches, period = [traffic.whole], -1
+    for file in files:
+        for log in read_log(file.path):
+            if (second := log.log_metadata.timestamp_secs) < start:
+                continue
+            if period_seconds and period != (period := second - second % period_seconds):
+                stretches = [traffic.whole, _period(traffic, period, most_in_period)]
+            _add(log, columns, stretches, draws)
+    if not traffic.whole.rows and not (may_be_empty and logs_of(workspace, name)):
+        when = f" since {since.astimezone():%Y-%m-%d %H:%M}" if since else ""
+        raise InputError(
+            f"No requests for model {name!r} have been logged{when}. Start the server with "
+            "`reviewflow serve --log-requests`, or name a file of texts."
+        )
+    return traffic
+
+
+def _files(workspace: Workspace, name: str, start: float) -> tuple[list[LogFile], int]:
+    try:
+        places = logs_of(workspace, name)
+        for place in places:
+            with suppress(OSError):  # a reader may not be allowed to
+                place.prune()
+        files = [file for place in places for file in place.files()]
+        dropped = sum(place.dropped(start) for place in places)
+    except PermissionError as error:
+        raise InputError(f"This user may not read the logs in {error.filename}.") from None
+    recent = [file for file in files if file.started + FILE_SECONDS > start]
+    return sorted(recent, key=lambda file: (file.started, file.modified)), dropped
+
+
+def _columns(workspace: Workspace, name: str) -> list[str]:
+    export = workspace.export(name)
+    card = ModelCard.read(export)
+    return trained_columns(export, card) if card else []
+
+
+def _period(traffic: Traffic, start: int, most: int) -> Stretch:
+    if start not in traffic.periods:
+        traffic.periods[start] = Stretch(Sample(most))
+        for old in sorted(traffic.periods)[:-SAMPLED_PERIODS]:
+            traffic.periods[old].sample = None
+    return traffic.periods[start]
+
+
+def _add(log: Message, columns: list[str], stretches: list[Stretch], draws: random.Random) -> None:
+    texts, first, bar = texts_in(log, columns), stretches[0].rows, 0.0
+    count = len(texts)
+    for stretch in stretches:
+        stretch.requests += 1
+        stretch.rows += count
+        if stretch.sample and stretch.sample.bar > bar:
+            bar = stretch.sample.bar
+    answers = None
+    for row in range(count):
+        if (draw := draws.random()) < bar:
+            answers = answers or answers_in(log)
+            seen = Seen(texts[row].decode(errors="replace"), first + row, *_answer(*answers, row))
+            for stretch in stretches:
+                if stretch.sample:
+                    stretch.sample.offer(draw, seen)
+
+
+def _answer(outputs: Tensors, version: int | None, row: int) -> tuple[int | None, Tensors | None]:
+    if VERSION_OUTPUT in outputs:
+        version = int(outputs[VERSION_OUTPUT][row])
+    # Copies, or one row would keep its whole request in memory.
+    return version, {name: value[row : row + 1].copy() for name, value in outputs.items()} or None

@@ -1,0 +1,1 @@
+"""What a server and the commands share on disk: request logs, and a canary's records."""
