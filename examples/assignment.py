@@ -1,7 +1,7 @@
 """Which split and fold each row goes to. Needs no text, and no TensorFlow."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated
@@ -45,6 +45,8 @@ class ExampleSources(Section):
     spellings: dict[str, str]
     """The class that each label in the files stands for. Rows with another label are set aside."""
     validation_share: float
+    tagged: bool = False
+    """A label is any number of tags. `spellings` then maps single tags, and sets no row aside."""
 
 
 class Split(IntEnum):
@@ -65,6 +67,7 @@ class Assignment:
     labels: np.ndarray
     """Indices into `classes`."""
     classes: list[str]
+    """For tags, each combination of them."""
     splits: np.ndarray
     groups: np.ndarray
     folds: np.ndarray
@@ -96,6 +99,30 @@ class Assignment:
             yield span, path, self.splits[rows], {k: v[rows] for k, v in gained.items()}
 
 
+@dataclass(frozen=True)
+class _Rows:
+    """What is known of each staged row before it has a split."""
+
+    keys: np.ndarray
+    sketches: np.ndarray
+    labels: np.ndarray
+    strata: np.ndarray
+    """What every split and fold should have its share of: the class. Tagged rows are all alike."""
+    original: np.ndarray
+    """The place of the first row that it is a copy of, or nearly."""
+    groups: np.ndarray
+    used: np.ndarray
+    """Of the data itself, with a class, and not superseded."""
+    superseded: np.ndarray
+    for_eval: np.ndarray
+    unlabelled: np.ndarray
+    typical: np.ndarray
+    """Used, and like the texts to come, so fit to judge or calibrate on."""
+
+    def copies_of(self, chosen: np.ndarray) -> np.ndarray:
+        return np.isin(self.original, self.original[chosen]) | np.isin(self.keys, self.keys[chosen])
+
+
 def assign_splits(sources: ExampleSources) -> Assignment:
     """Split by hash, so that a row of large data keeps its split whatever else arrives.
 
@@ -105,79 +132,109 @@ def assign_splits(sources: ExampleSources) -> Assignment:
     found = [(age, path) for age, span in enumerate(spans) for path in staged_files(span.folder)]
     tables = [read_staged(path, [KEY, SPLIT_KEY, LABEL, EMPTY, SKETCH]) for _, path in found]
     files = [(spans[age], path, len(t)) for (age, path), t in zip(found, tables, strict=True)]
-    rows = pa.concat_tables(tables)
-    keys, sketches = rows[KEY].to_numpy(), from_column(rows[SKETCH])
-    age = np.repeat([age for age, _ in found], [len(table) for table in tables])
-    classes, labels = _class_indices(rows[LABEL], sources.spellings)
+    ages = np.repeat([age for age, _ in found], [len(table) for table in tables])
+    classes, rows = _described(pa.concat_tables(tables), ages, sources)
 
-    own = age < len(sources.spans)
-    of_eval = (age == len(sources.spans)) & bool(sources.eval_span)
-    stray = ~np.isin(classes, list(sources.spellings.values()))[labels]
+    distinct = len(np.unique(rows.original[rows.typical]))
+    crossed = distinct < CROSSED_BELOW and rows.used.sum() <= _MOST_CROSSED_ROWS
+    splits, folds = _dealt(rows, sources, crossed=crossed)
+    seen = _keep_copies_apart(rows, splits, crossed=crossed)
+    judged = _judged(rows, splits, folds)
+    splits[(splits == Split.GATE) & ~judged] = Split.NONE
+    return Assignment(
+        *(files, rows.keys, rows.labels, classes, splits, rows.groups, folds, judged),
+        has_eval_rows=bool(sources.eval_span),
+        superseded=int(rows.superseded.sum()),
+        seen_in_training=seen,
+        near_copies=len(np.unique(rows.keys[rows.used])) - len(np.unique(rows.original[rows.used])),
+    )
+
+
+def _described(
+    staged: pa.Table, ages: np.ndarray, sources: ExampleSources
+) -> tuple[list[str], _Rows]:
+    """`ages` are the places of the rows' spans: the data's, then --eval, then --unlabelled."""
+    keys, sketches = staged[KEY].to_numpy(), from_column(staged[SKETCH])
+    classes, labels = _class_indices(staged[LABEL], sources)
+    strata = np.zeros_like(labels) if sources.tagged else labels
+    own = ages < len(sources.spans)
+    of_eval = (ages == len(sources.spans)) & bool(sources.eval_span)
+    classed = sources.tagged | np.isin(classes, list(sources.spellings.values()))[labels]
     superseded = np.zeros(len(keys), bool)
-    superseded[own & ~stray] = _has_newer_copy(keys[own & ~stray], age[own & ~stray])
-    used = own & ~stray & ~superseded
+    superseded[own & classed] = _has_newer_copy(keys[own & classed], ages[own & classed])
+    used = own & classed & ~superseded
 
     original = np.arange(len(keys))
     for part in map(np.flatnonzero, (own, of_eval)):
         original[part] = part[originals(keys[part], sketches[part], labels[part])]
-    split_keys = rows[SPLIT_KEY].to_numpy()
-    groups = np.where(split_keys == keys, split_keys[original], split_keys)
+    split_keys = staged[SPLIT_KEY].to_numpy()
 
+    picked = np.isin(ages, [age for age, span in enumerate(sources.spans) if span.mistakes])
     # A text that an ordinary span holds too was not picked for being hard.
-    picked = np.array([span.mistakes for span in spans])[age]
     picked &= ~np.isin(original, original[~picked])
-    # Empty texts share one key, and would swamp a small split.
-    blank = rows[EMPTY].to_numpy() == 1
-    free = used & ~picked & ~blank
-    crossed = len(np.unique(original[free])) < CROSSED_BELOW and used.sum() <= _MOST_CROSSED_ROWS
-    free[free] = ~_indispensable(original[free], labels[free])
+    if (used & ~picked).any():
+        # A class that has no other rows must be judged and calibrated on these.
+        picked &= np.isin(strata, strata[used & ~picked])
+    return classes, _Rows(
+        *(keys, sketches, labels, strata, original),
+        groups=np.where(split_keys == keys, split_keys[original], split_keys),
+        used=used,
+        superseded=superseded,
+        for_eval=of_eval & classed,
+        unlabelled=~own & ~of_eval,
+        # Empty texts share one key, and would swamp a small split.
+        typical=used & ~picked & (staged[EMPTY].to_numpy() == 0),
+    )
 
-    positions = split_positions(groups)
-    splits = np.where(used, Split.TRAIN, Split.NONE).astype(np.int8)
+
+def _dealt(rows: _Rows, sources: ExampleSources, *, crossed: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's split and fold, as its group has them."""
+    free = rows.typical.copy()
+    free[free] = ~_indispensable(rows.original[free], rows.strata[free])
+    positions = split_positions(rows.groups)
+    splits = np.where(rows.used, Split.TRAIN, Split.NONE).astype(np.int8)
     last_validating = GATE_SHARE + (1 - GATE_SHARE) * sources.validation_share
     splits[free & (positions >= GATE_SHARE) & (positions < last_validating)] = Split.VALIDATION
-    folds = np.full(len(keys), NO_FOLD)
+    folds = np.full(len(splits), NO_FOLD)
     if crossed:
-        folds[free] = dealt_to_folds(groups[free], labels[free])
+        folds[free] = dealt_to_folds(rows.groups[free], rows.strata[free])
     else:
         # Never trained on, even where --eval replaces them, so that a later run can judge on them.
         splits[free & (positions < GATE_SHARE)] = Split.NONE if sources.eval_span else Split.GATE
-    splits[of_eval & ~stray] = Split.GATE
-    splits[~own & ~of_eval] = Split.UNLABELLED
+    splits[rows.for_eval] = Split.GATE
+    splits[rows.unlabelled] = Split.UNLABELLED
+    untrained = ~np.isin(rows.strata, rows.strata[splits == Split.TRAIN])
+    splits[(splits == Split.VALIDATION) & untrained] = Split.TRAIN
+    return splits, folds
 
-    def within(*chosen: Split) -> np.ndarray:
-        return np.isin(splits, chosen)
 
-    def copies_of(chosen: np.ndarray) -> np.ndarray:
-        return np.isin(original, original[chosen]) | np.isin(keys, keys[chosen])
+def _keep_copies_apart(rows: _Rows, splits: np.ndarray, *, crossed: bool) -> int:
+    """Copies of a text can lie in two of the user's groups, or in both the data and --eval.
 
-    untrained_class = ~np.isin(labels, labels[within(Split.TRAIN)])
-    splits[within(Split.VALIDATION) & untrained_class] = Split.TRAIN
-    # Copies of a text can lie in two of the user's groups, or in both the data and --eval.
-    torn = within(Split.VALIDATION) & copies_of(within(Split.TRAIN))
+    Changes `splits`, and gives the number of rows that leave the gate.
+    """
+    torn = (splits == Split.VALIDATION) & rows.copies_of(splits == Split.TRAIN)
     splits[torn] = Split.TRAIN if crossed else Split.NONE
-    fitted = within(Split.TRAIN, Split.VALIDATION)
-    seen = within(Split.GATE) & copies_of(fitted)
-    if of_eval.any():
-        known = sketches[fitted], labels[fitted]
-        seen[of_eval] |= near_known(sketches[of_eval], labels[of_eval], *known)
+    fitted = np.isin(splits, [Split.TRAIN, Split.VALIDATION])
+    seen = (splits == Split.GATE) & rows.copies_of(fitted)
+    if (given := rows.for_eval).any():
+        known = rows.sketches[fitted], rows.labels[fitted]
+        seen[given] |= near_known(rows.sketches[given], rows.labels[given], *known)
     splits[seen] = Split.NONE
-    labelled = fitted | within(Split.GATE)
-    splits[within(Split.UNLABELLED) & np.isin(keys, keys[labelled])] = Split.NONE
+    labelled = fitted | (splits == Split.GATE)
+    splits[rows.unlabelled & np.isin(rows.keys, rows.keys[labelled])] = Split.NONE
+    return int(seen.sum())
 
+
+def _judged(rows: _Rows, splits: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """The first of each set of copies with each label, unless the set lies in two folds."""
+    used = rows.used
     in_two_folds = used.copy()
-    in_two_folds[used] = folds[used] != folds[used][first_of(original[used])]
-    judged = within(Split.GATE) | ((folds != NO_FOLD) & ~copies_of(in_two_folds))
-    cells = (original * len(classes) + labels)[judged]
+    in_two_folds[used] = folds[used] != folds[used][first_of(rows.original[used])]
+    judged = (splits == Split.GATE) | ((folds != NO_FOLD) & ~rows.copies_of(in_two_folds))
+    cells = (rows.original * (rows.labels.max() + 1) + rows.labels)[judged]
     judged[judged] = first_of(cells) == np.arange(len(cells))
-    splits[within(Split.GATE) & ~judged] = Split.NONE
-    return Assignment(
-        *(files, keys, labels, classes, splits, groups, folds, judged),
-        has_eval_rows=bool(sources.eval_span),
-        superseded=int(superseded.sum()),
-        seen_in_training=int(seen.sum()),
-        near_copies=len(np.unique(keys[used])) - len(np.unique(original[used])),
-    )
+    return judged
 
 
 def _indispensable(original: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -198,13 +255,12 @@ def dealt_to_folds(groups: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def _class_indices(
-    written: Sequence[str], spellings: dict[str, str]
+    written: pa.ChunkedArray, sources: ExampleSources
 ) -> tuple[list[str], np.ndarray]:
     found = pc.unique(written)
-    names = [spellings.get(label, label) for label in found.to_pylist()]
-    classes = sorted(set(names))
-    indices = np.array([classes.index(name) for name in names], np.int64)
-    return classes, indices[pc.index_in(written, found).to_numpy()]
+    names = [sources.spellings.get(label, label) for label in found.to_pylist()]
+    classes, indices = np.unique(np.array(names, object), return_inverse=True)
+    return classes.tolist(), indices[pc.index_in(written, found).to_numpy()]
 
 
 def _has_newer_copy(keys: np.ndarray, age: np.ndarray) -> np.ndarray:

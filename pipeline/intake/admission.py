@@ -155,22 +155,10 @@ class Intake:
         return [live.text_columns, []]
 
     def _stage(self, span: Span, part: Part, folder: Path, live_columns: list[str]) -> None:
-        from reviewflow.corpus.reader import read_corpus
-        from reviewflow.examples.staging import staging
+        from reviewflow.pipeline.intake.reading import staged_as
 
         progress.report("Read", span.name)
-        settings, labelled = self._settings, part != "unsup"
-        slices = settings.gate.slices if labelled else []
-        group = settings.split.group if part == "train" else None
-        corpus = read_corpus(
-            list(span.files),
-            settings.data,
-            settings.labels,
-            labelled=labelled,
-            columns=list(dict.fromkeys([*slices, *filter(None, [group]), *live_columns])),
-            part=part,
-        )
-        with staging(corpus, folder, slices=slices, group=group, live_columns=live_columns):
+        with staged_as(folder, list(span.files), part, self._settings, live_columns):
             if not is_unchanged(span):
                 raise _StillChanging(f"{span.name} changed while it was being read. Run again.")
 

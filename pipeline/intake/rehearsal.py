@@ -5,10 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from reviewflow.corpus.formats.parts import Part
-from reviewflow.corpus.reader import read_corpus
 from reviewflow.errors import InputError
-from reviewflow.examples.staging import staging
 from reviewflow.pipeline.intake.preflight import prepare
+from reviewflow.pipeline.intake.reading import staged_as
 from reviewflow.settings.schema import Settings
 from reviewflow.store.records import Run, Span
 from reviewflow.workspace import Workspace
@@ -38,10 +37,5 @@ def obstacle_to_run(
 
 
 def _staged(workspace: Workspace, paths: Sequence[Path], part: Part, settings: Settings) -> Span:
-    slices, group = settings.gate.slices, settings.split.group if part == "train" else None
-    columns = list(dict.fromkeys([*slices, *filter(None, [group])]))
-    corpus = read_corpus(paths, settings.data, settings.labels, columns=columns, part=part)
-    with staging(corpus, workspace.spans / part, slices=slices, group=group):
-        return Span(
-            name=part, folder=None, files={}, digest="", staged=part, summary=corpus.summary
-        )
+    with staged_as(workspace.spans / part, paths, part, settings) as summary:
+        return Span(name=part, folder=None, files={}, digest="", staged=part, summary=summary)

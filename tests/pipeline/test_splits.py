@@ -33,7 +33,7 @@ def assigned(*spans, **options):
     return list(zip(rows.text, rows.label, map(Split, rows.split), strict=True))
 
 
-def frame(*spans, eval_rows=None, group=None, mistakes=()):
+def frame(*spans, eval_rows=None, group=None, mistakes=(), tagged=False):
     with tempfile.TemporaryDirectory() as folder:
 
         def stage(name, rows):
@@ -50,6 +50,7 @@ def frame(*spans, eval_rows=None, group=None, mistakes=()):
                 eval_span=stage("eval", eval_rows) if eval_rows else None,
                 spellings={row[1]: row[1] for rows in [*spans, eval_rows or []] for row in rows},
                 validation_share=0.1,
+                tagged=tagged,
             )
         )
         table = pa.concat_tables(
@@ -148,3 +149,15 @@ def test_picked_mistakes_judge_nothing_but_do_not_take_ordinary_rows_from_the_ga
     rows = frame(ROWS[:500], ROWS[480:], mistakes=["1"])
     assert len(rows) == len(ROWS)
     assert set(rows.text[rows.judged]) == {text for text, _ in ROWS[:500]}
+
+
+def test_a_class_that_only_picked_rows_have_is_judged_on_them():
+    picked = [*ROWS[500:550], *((text, "new") for text, _ in ROWS[550:])]
+    rows = frame(ROWS[:500], picked, mistakes=["1"])
+    assert set(rows.text[rows.judged]) == {text for text, _ in ROWS[:500] + ROWS[550:]}
+
+
+def test_a_combination_of_tags_is_judged_however_rare():
+    rows = [*ROWS[:100], *((text, f"tag {n}") for n, (text, _) in enumerate(ROWS[100:150]))]
+    assert frame(rows).judged.sum() == 100
+    assert frame(rows, tagged=True).judged.all()
