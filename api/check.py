@@ -8,9 +8,10 @@ from reviewflow.api.tables import Data, as_files, with_columns
 from reviewflow.corpus import check as files
 from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.corpus.findings import COMPARED_ROWS, CheckResult
+from reviewflow.corpus.reader import has_pipe
 from reviewflow.corpus.settings import DataSettings, LabelSettings
 from reviewflow.errors import InputError
-from reviewflow.settings.schema import Settings
+from reviewflow.settings.schema import Settings, with_overrides
 from reviewflow.store.continuing import Continued, continued
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath
 
@@ -46,8 +47,10 @@ def check(
         settings = kept.settings
         found = files.check(paths, data=settings.data, labels=settings.labels, eval_data=eval_paths)
         found.notes[:0] = kept.notes[:1] * (kept.settings != given)
+        if found.kind == "multiple":
+            settings = with_overrides(settings, {"labels.kind": "multiple"})
         in_doubt = found.trainable and not _is_ample(found, settings)
-        if in_doubt and not files.has_pipe([*paths, *eval_paths]):
+        if in_doubt and not has_pipe([*paths, *eval_paths]):
             from reviewflow.pipeline.intake.rehearsal import obstacle_to_run  # slow to import
 
             if obstacle := obstacle_to_run(paths, eval_paths, settings):
@@ -62,7 +65,7 @@ def _is_ample(found: CheckResult, settings: Settings) -> bool:
     near_share = found.duplicates.near / min(found.rows.kept, COMPARED_ROWS)
     return (
         others - near_share * found.rows.kept >= _AMPLE_ROWS
-        and not (found.eval or settings.labels.positive)
+        and not (found.eval or settings.labels.positive or settings.abstain.other)
         and (settings.split, settings.gate) == (usual.split, usual.gate)
         and settings.training.validation_share >= usual.training.validation_share
     )

@@ -23,6 +23,7 @@ from reviewflow.serving.classifier import Classifier
 from reviewflow.serving.client import Client
 from reviewflow.serving.errors import ServingError
 from reviewflow.serving.predictions import Predictions, strongest
+from reviewflow.tasks.tags import count_tags
 
 _STAGE = "Scoring"
 Records = Iterator[tuple[pa.RecordBatch, pa.Array]]
@@ -34,11 +35,11 @@ class FileResult:
     output: Path
     rows: int
     labels: dict[str, int]
-    """Rows by predicted label."""
+    """Rows by predicted label or tag."""
     columns: list[str]
     """The names of the added columns."""
     version: int | None
-    """None if a server changed version part of the way through."""
+    """None for a run's model, or if more than one of a server's versions answered."""
 
 
 def score_file(
@@ -53,6 +54,7 @@ def score_file(
 ) -> FileResult:
     labels: Counter[str] = Counter()
     versions: set[int | None] = set()
+    done = 0
     names: list[str] = []
     classes: list[str] = []
     with TemporaryDirectory() as downloads, table_writer(output) as write, _behind(write) as later:
@@ -64,7 +66,12 @@ def score_file(
             added = {
                 "predicted_label": pa.array(answers.labels, pa.string()),
                 "predicted_score": pa.array(answers.scores),
+                "confident": pa.array(answers.confident),
             }
+            if answers.chosen is not None:
+                added["predicted_labels"] = pa.array(answers.tags(), pa.list_(pa.string()))
+            if answers.expected is not None:
+                added["expected"] = pa.array(answers.expected)
             if probabilities:
                 classes = classes or answers.classes
                 added |= _probability_columns(answers, classes)
@@ -74,13 +81,13 @@ def score_file(
                 added["explanation"] = pa.array(described, pa.string())
             names = [_unused(name, batch.schema.names) for name in added]
             later(pa.record_batch([*batch.columns, *added.values()], batch.schema.names + names))
-            labels.update(answers.labels)
+            labels.update(count_tags(answers.answers))
+            done += len(answers)
             versions.add(answers.version if loaded_version is None else loaded_version)
-            done = labels.total()
             progress.report(_STAGE, f"{done:,} rows", done / total)
-    progress.report(_STAGE, f"{labels.total():,} rows", finished=True)
+    progress.report(_STAGE, f"{done:,} rows", finished=True)
     version = versions.pop() if len(versions) == 1 else None
-    return FileResult(output, labels.total(), dict(sorted(labels.items())), names, version)
+    return FileResult(output, done, dict(sorted(labels.items())), names, version)
 
 
 @contextmanager

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reviewflow.api.chosen_model import chosen_model
+from reviewflow.errors import InputError
 from reviewflow.features import DEFAULT_MODEL_NAME
 from reviewflow.quiet import chatter_to
 from reviewflow.serving.classifier import Classifier
@@ -26,16 +28,17 @@ def predict(
     workspace: StrPath = DEFAULT_WORKSPACE,
     model: str | None = None,
     version: int | None = None,
+    run: int | None = None,
     server: str | Client | None = None,
     explain: bool = False,
 ) -> Predictions:
-    """The live model's answers, or those of `version`, for some texts or the rows of a table.
+    """The live model's answers, or those of a `version` or a `run`, for texts or a table's rows.
 
     `text` names a table's columns, if they are not those that the model was trained on.
     `server` is `HOST:PORT`, or a `Client`, which brings its own model and version. Each call
     without one loads the model; to score many small lists, keep a `Classifier` or a `Client`.
     """
-    with _scorer(workspace, model, version, server) as (scorer, loaded_version):
+    with _scorer(workspace, model, version, run, server) as (scorer, loaded_version):
         answers = scorer.predict(texts, text=text)
         return replace(
             answers,
@@ -52,6 +55,7 @@ def predict_file(
     workspace: StrPath = DEFAULT_WORKSPACE,
     model: str | None = None,
     version: int | None = None,
+    run: int | None = None,
     server: str | Client | None = None,
     explain: bool = False,
     probabilities: bool = False,
@@ -68,7 +72,7 @@ def predict_file(
 
     data = data or DataSettings()
     data = data.model_copy(update={"text": as_names(text) or data.text})
-    with _scorer(workspace, model, version, server) as (scorer, loaded_version):
+    with _scorer(workspace, model, version, run, server) as (scorer, loaded_version):
         return score_file(
             scorer,
             loaded_version,
@@ -82,16 +86,26 @@ def predict_file(
 
 @contextmanager
 def _scorer(
-    workspace: StrPath, model: str | None, version: int | None, server: str | Client | None
+    workspace: StrPath,
+    model: str | None,
+    version: int | None,
+    run: int | None,
+    server: str | Client | None,
 ) -> Iterator[tuple[Classifier | Client, int | None]]:
     """What scores texts, and its version if it was loaded in this process."""
+    if server and run is not None:
+        raise InputError(
+            "A run's model is scored here, not by a server. To serve it, use `canary`."
+        )
     if isinstance(server, Client):
         yield server, None
     elif server:
         with Client(server, model or DEFAULT_MODEL_NAME, version=version) as client:
             yield client, None
     else:
-        opened = Workspace.open(workspace)
-        export = opened.export(opened.choose_model(model), version)
-        with chatter_to(None), Classifier(export, bounded=True) as classifier:
-            yield classifier, int(export.name)
+        with (
+            chosen_model(Workspace.open(workspace), model, version, run) as chosen,
+            chatter_to(None),
+            Classifier(chosen.export, bounded=True) as classifier,
+        ):
+            yield classifier, chosen.version

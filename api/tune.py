@@ -16,11 +16,12 @@ from reviewflow.settings.schema import Settings, with_overrides
 from reviewflow.settings.search_space import searched_files
 from reviewflow.store.continuing import continued
 from reviewflow.store.history import History
+from reviewflow.tasks.scores import Metric
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
 
 
 class TuneResult(RunResult):
-    metric: str
+    metric: Metric
     validation_rows: int = 0
     trials: list[Trial]
     """In the order in which they ran. Empty if the search's files are no longer kept."""
@@ -67,8 +68,8 @@ def tune(
     best = best_of(trials).values if trials else None
     tuned = TuneResult(**dict(result), metric=settings.gate.metric, trials=trials, best=best)
     if result.run:
-        splits = History(Workspace.open(workspace)).run(result.run).splits
-        tuned.validation_rows = sum(splits.get(VALIDATION, {}).values())
+        record = History(Workspace.open(workspace)).run(result.run)
+        tuned.metric, tuned.validation_rows = record.metric, record.rows_in(VALIDATION)
     if config and best:
         _save(with_overrides(settings, best), config)
         tuned.saved = config

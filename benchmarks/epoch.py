@@ -28,7 +28,7 @@ def ours(settings: Settings, ids: list[np.ndarray], labels: np.ndarray) -> Pass:
     from reviewflow.models.training.replicas import Replicas
 
     learner = ClassicLearner(
-        ClassicNetwork(settings.text, settings.model, 2),
+        ClassicNetwork(settings.text, settings.model, 1),
         SingleLabel(classes=["0", "1"]),
         settings.training,
         np.ones(2),

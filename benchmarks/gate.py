@@ -32,6 +32,7 @@ from reviewflow.gate.mistakes import are_mistakes
 from reviewflow.gate.settings import GateSettings
 from reviewflow.gate.verdict import CURRENT, FAIR, MARGIN, PREDICTED, REFERENCE, RIVAL, Verdict
 from reviewflow.model_card import ModelCard
+from reviewflow.tasks.kinds import task_of
 from reviewflow.tasks.metrics import scores_of
 
 TRUTH_ROWS = 6_000
@@ -109,7 +110,7 @@ class Draw:
             rows,
             scores_of(labels, rows[PREDICTED].to_numpy()),
             GateSettings(),
-            learned=Learning(self.card.classes, self.card.classes),
+            learned=Learning(self.card.classes, task_of(self.card)),
             baseline=Baseline(self.card.classes, shortfall=shortfall),
         )
 

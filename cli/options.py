@@ -14,6 +14,10 @@ Data = Annotated[
 WorkspaceFolder = Annotated[
     Path, typer.Option("--workspace", metavar="DIR", help="Where models and history are kept.")
 ]
+RunModel = Annotated[
+    int | None,
+    typer.Option("--run", metavar="N", help="The model of this run, even if it is not live."),
+]
 Model = Annotated[
     str | None, typer.Option("--model", metavar="NAME", help="Which model, if there are several.")
 ]

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
 
 
 def describe_run(result: "RunResult") -> str:
-    from reviewflow.tasks.scores import with_interval
-
     live = (
         f"Version {result.live_version} stays live." if result.live_version else "Nothing is live."
     )
@@ -24,8 +22,7 @@ def describe_run(result: "RunResult") -> str:
         "unchanged": f"Unchanged. {live}",
     }[result.outcome]
     if result.accuracy is not None and result.outcome != "unchanged":
-        accuracy = with_interval(result.accuracy, result.accuracy_interval)
-        headline += f" Run {result.run} has an accuracy of {accuracy} on the gate's rows."
+        headline += f" Run {result.run} has {_quality(result)} on the gate's rows."
     lines = [headline, *(f"  {reason}" for reason in result.reasons)]
     if result.serving and result.outcome != "unchanged":
         lines.append(f"  {result.serving}")
@@ -36,6 +33,18 @@ def describe_run(result: "RunResult") -> str:
     ]
     lines += [f"Note: {note}" for note in result.notes]
     return "\n".join(lines + [f"Report: {result.report}"] * bool(result.report))
+
+
+def _quality(result: "RunResult") -> str:
+    from reviewflow.tasks.scores import with_interval
+
+    if result.micro_f1 is not None:
+        return f"a micro F1 of {with_interval(result.micro_f1, result.micro_f1_interval)}"
+    accuracy = f"an accuracy of {with_interval(result.accuracy or 0, result.accuracy_interval)}"
+    if result.mae is None:
+        return accuracy
+    error = with_interval(result.mae, result.mae_interval, "mae")
+    return f"a mean absolute error of {error} and {accuracy}"
 
 
 def conclude_run(result: "RunResult", as_json: bool) -> None:

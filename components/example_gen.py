@@ -23,6 +23,7 @@ from reviewflow.features import (
     UNLABELLED,
     VALIDATION,
 )
+from reviewflow.tasks.tags import respelt
 
 _NAMES = {
     Split.TRAIN: TRAIN,
@@ -53,18 +54,20 @@ class ExampleGen(Component):
             for number, (staged, path, splits, gained) in enumerate(assignment.by_file())
         ]
         with executor.beam_pipeline() as pipeline:
-            _ = pipeline | beam.Create(work) | beam.Map(_split_file, folders, sources.spellings)
+            _ = pipeline | beam.Create(work) | beam.Map(_split_file, folders, sources)
 
 
 def _split_file(
     work: tuple[int, str, str, np.ndarray, dict[str, np.ndarray]],
     folders: dict[int, str],
-    spellings: dict[str, str],
+    sources: ExampleSources,
 ) -> None:
     number, span, path, splits, gained = work
     rows = pa.Table.from_batches(read_batches([path])).drop_columns(SPLIT_KEY)
     written = pc.unique(rows[LABEL])
-    classes = pa.array([spellings.get(label, label) for label in written.to_pylist()])
+    classes = pa.array(
+        [respelt(label, sources.spellings, sources.tagged) for label in written.to_pylist()]
+    )
     labels = classes.take(pc.index_in(rows[LABEL], written))
     rows = rows.set_column(rows.column_names.index(LABEL), LABEL, labels)
     rows = rows.append_column(SPAN, pa.repeat(span, len(rows)))

@@ -23,8 +23,7 @@ from reviewflow.models.pretrained.features import subword_features
 from reviewflow.models.recipe import FeatureRecipe
 from reviewflow.models.registry import FAMILIES
 from reviewflow.storage import locate
-from reviewflow.tasks.task import Task
-from reviewflow.transform.keys import CLASS_INDEX, INPUTS, ROW_FACTS, SPLIT, SPLITS
+from reviewflow.transform.keys import INPUTS, ROW_NUMBERS, ROW_STRINGS, SPLIT, SPLITS
 from reviewflow.transform.preprocessing import Features, preprocessing_fn
 
 # A row's file and its place in it. It passes by the graph and names the output files, so that
@@ -33,8 +32,8 @@ _POSITION = "position"
 _ROWS_PER_FILE = 2**32
 
 _SCHEMA = pa.schema(
-    [(TEXT, pa.large_list(pa.large_binary()))]
-    + [(name, pa.large_list(pa.int64())) for name in (*ROW_FACTS, _POSITION)]
+    [(name, pa.large_list(pa.large_binary())) for name in ROW_STRINGS]
+    + [(name, pa.large_list(pa.int64())) for name in (*ROW_NUMBERS, _POSITION)]
 )
 _TENSORS = TensorAdapterConfig(
     _SCHEMA,
@@ -43,7 +42,7 @@ _TENSORS = TensorAdapterConfig(
 
 
 class Transform(Component):
-    """Analyses the training rows, and writes each row's features, key and class index.
+    """Analyses the training rows, and writes each row's features, key and label.
 
     With pretrained encoders it also writes their vectors for the rows, and keeps a copy in the
     folder `encodings_cache` for the next run.
@@ -81,12 +80,12 @@ class Transform(Component):
         ):
             # Read twice: a runner would hold a shared read in memory until the analysis ends.
             transform_fn = (
-                _read(pipeline, "ToAnalyse", analysed, recipe.task),
+                _read(pipeline, "ToAnalyse", analysed),
                 _TENSORS,
             ) | tft_beam.AnalyzeDataset(functools.partial(preprocessing_fn, mapping=mapping))
             transform_fn | tft_beam.WriteTransformFn(transform_graph.uri)
             batches, _ = (
-                (_read(pipeline, "ToTransform", files, recipe.task), _TENSORS),
+                (_read(pipeline, "ToTransform", files), _TENSORS),
                 transform_fn,
             ) | tft_beam.TransformDataset(list(family.SERVING_ONLY), output_record_batches=True)
             batches | "Write" >> beam.Map(_write, [folders[split] for split, _ in files])
@@ -94,12 +93,18 @@ class Transform(Component):
         if recipe.reading:
             with reusing_memory():
                 cache = locate(encodings_cache)
-                encode_rows(transformed_examples.uri, recipe.reading, cache, executor.beam_pipeline)
+                encode_rows(
+                    transformed_examples.uri,
+                    recipe.reading,
+                    recipe.task,
+                    cache,
+                    executor.beam_pipeline,
+                )
 
 
 def _features(recipe: FeatureRecipe, inputs: dict[str, tf.Tensor]) -> Features:
     family = FAMILIES[recipe.family].features()
-    features = family.features(inputs, text=recipe.text, classes=len(recipe.task.classes))
+    features = family.features(inputs, text=recipe.text, task=recipe.task)
     return features | (subword_features(inputs[TEXT], recipe.reading) if recipe.reading else {})
 
 
@@ -107,25 +112,22 @@ def _files(examples: Artifact, splits: Sequence[str]) -> list[tuple[str, str]]:
     return [(split, path) for split in splits for path in parquet.split_files(examples.uri, split)]
 
 
-def _read(
-    pipeline: beam.Pipeline, name: str, files: list[tuple[str, str]], task: Task
-) -> beam.PCollection:
+def _read(pipeline: beam.Pipeline, name: str, files: list[tuple[str, str]]) -> beam.PCollection:
     return (
         pipeline
         | f"Files{name}" >> beam.Create([(number, *file) for number, file in enumerate(files)])
-        | f"Read{name}" >> beam.FlatMap(_input_batches, task)
+        | f"Read{name}" >> beam.FlatMap(_input_batches)
     )
 
 
-def _input_batches(file: tuple[int, str, str], task: Task) -> Iterator[pa.RecordBatch]:
+def _input_batches(file: tuple[int, str, str]) -> Iterator[pa.RecordBatch]:
     number, split, path = file
     position = number * _ROWS_PER_FILE
     for batch in parquet.read_batches([path], [TEXT, LABEL, KEY, GROUP, FOLD]):
         if not (rows := batch.num_rows):
             continue
         columns = {
-            **{name: batch[name] for name in (TEXT, KEY, GROUP, FOLD)},
-            CLASS_INDEX: task.targets(batch[LABEL]),
+            **{name: batch[name] for name in (TEXT, LABEL, KEY, GROUP, FOLD)},
             SPLIT: pa.repeat(SPLITS.index(split), rows),
             _POSITION: pa.array(np.arange(position, position + rows)),
         }

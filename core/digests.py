@@ -25,7 +25,6 @@ DECISIVE_FOLDERS = (
     "serving/runtime",
 )
 DECISIVE_FILES = (
-    "decision",
     "features",
     "model_card",
     "pipeline/runs/graph",

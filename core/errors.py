@@ -48,3 +48,10 @@ class WorkspaceBusyError(ReviewflowError):
     """Another process is changing the workspace."""
 
     exit_status = 4
+
+
+class TaggedDataError(DataError):
+    """The texts have tags, where one class each was wanted."""
+
+    separator: str | None = None
+    """What joins them in a cell, if anything does."""

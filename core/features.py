@@ -1,5 +1,9 @@
 """Names that the layers share: columns, splits and the export's signatures."""
 
+from typing import Literal
+
+LabelKind = Literal["single", "multiple", "ordered"]
+
 # Columns of the Examples artifact. Only TEXT may reach a model.
 TEXT = "text"
 LABEL = "label"
@@ -13,6 +17,7 @@ JUDGED = "judged"  # whether the gate judges on the row: of near copies, only on
 SKETCH = "sketch"  # by which near copies are found
 LIVE_TEXT = "live_text"  # what the live model is given, if it reads other columns; often null
 SLICE_PREFIX = "slice:"
+CORRECTIONS_SPAN = "(corrections)"  # a name that no file or folder is likely to have
 NO_FOLD = -1
 NO_CLASS = -1  # in place of a class's index, for a row without a label
 
@@ -37,5 +42,9 @@ COLUMNS_SIGNATURE = "columns"  # as PREDICT_SIGNATURE, with an input for each te
 SCORE = "score"
 PROBABILITIES = "probabilities"
 CLASSES = "classes"
+CONFIDENT = "confident"
+FAMILIARITY = "familiarity"  # below 0 for a text that is like nothing the model was trained on
+CHOSEN = "chosen"  # only for tags
+EXPECTED = "expected"  # only for a scale
 TOKENS = "tokens"
 WEIGHTS = "weights"

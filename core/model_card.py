@@ -3,15 +3,10 @@
 import json
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from reviewflow.cost import Cost
-from reviewflow.decision import decide
-from reviewflow.features import EXPORT_FOLDER, TEXT_SEPARATOR
+from reviewflow.features import EXPORT_FOLDER, TEXT_SEPARATOR, LabelKind
 from reviewflow.storage import Location
-
-if TYPE_CHECKING:
-    import numpy as np
 
 CARD_FILE = "assets.extra/reviewflow.json"
 # The values that overrode the run's settings, by dotted key.
@@ -33,17 +28,23 @@ class ModelCard:
     text_columns: list[str] = field(default_factory=list)
     """Those that `data.text` named, in the order in which they are joined."""
     answer_weights: list[float] | None = None
-    """What the export's decision multiplies each class's probability by."""
+    """What the export's decision multiplies each class's probability by, or tags' thresholds."""
     cost: Cost = field(default_factory=Cost)
     pretrained: list[str] = field(default_factory=list)
     """The encoders whose weights it holds, by their Hugging Face ids or folders."""
-
-    def decide(self, probabilities: "np.ndarray") -> "np.ndarray":
-        """The index of the class that the export answers with, for each row."""
-        import numpy as np
-
-        weights = self.answer_weights and np.array(self.answer_weights, np.float32)
-        return decide(probabilities, weights, np.argmax)
+    kind: LabelKind = "single"
+    values: list[float] = field(default_factory=list)
+    """For a scale, each class's place on it."""
+    median: bool = False
+    """A scale's answer is the median class, and not the likeliest."""
+    promised_precision: float | None = None
+    """What `abstain.precision` asked for."""
+    least_sureness: float = 0.0
+    """What a confident answer must reach. Above 1 if that precision could not be promised."""
+    other_class: str | None = None
+    """The answer that is never confident."""
+    abstention: str = ""
+    """How `least_sureness` came about, in words."""
 
     def write(self, export: Path) -> None:
         path = export / CARD_FILE

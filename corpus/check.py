@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from reviewflow.corpus.classes import TAGS_CANNOT_TRAIN, TaggedDataError
 from reviewflow.corpus.columns.finder import NoLabelsError
 from reviewflow.corpus.copies import originals
 from reviewflow.corpus.discovery.sources import resolve_sources
@@ -25,14 +24,16 @@ from reviewflow.corpus.labels import (
 )
 from reviewflow.corpus.near_copies import sketches
 from reviewflow.corpus.problems import giveaway_warnings, label_warnings, row_warnings
-from reviewflow.corpus.reader import Corpus, read_corpus
+from reviewflow.corpus.reader import Corpus, has_pipe, read_corpus
+from reviewflow.corpus.scale_finding import find_scale
 from reviewflow.corpus.scripts import count_scripts
-from reviewflow.corpus.settings import DataSettings, LabelKind, LabelSettings
+from reviewflow.corpus.settings import DataSettings, LabelSettings
 from reviewflow.corpus.splits import normalized, text_keys
 from reviewflow.corpus.strays import require_classes
 from reviewflow.corpus.summary import ReadSummary
-from reviewflow.errors import DataError
-from reviewflow.features import LABEL, TEXT
+from reviewflow.errors import DataError, InputError, TaggedDataError
+from reviewflow.features import LABEL, TEXT, LabelKind
+from reviewflow.tasks.tags import tags_of
 from reviewflow.workspace import StrPath
 
 _SAMPLED_ROWS = 2_000
@@ -86,8 +87,12 @@ def check(
         summary.notes += held_out.summary.notes
         judged = _compare(found, held_out)
     kind: LabelKind = "multiple" if found.tag_counts else "single"
-    tagged = found.tag_counts or (eval_data and held_out.tag_counts)
-    obstacle = f"The texts have tags. {TAGS_CANNOT_TRAIN}" if tagged else _obstacle(summary, labels)
+    obstacle = None
+    try:
+        if scale := _scale(found, labels):
+            kind, summary.labels = "ordered", scale
+    except InputError as error:
+        obstacle = str(error)
     largest = 0 if found.tag_counts else max(summary.labels.values(), default=0)
     shortest, median, p95, longest = np.percentile(found.lengths, [0, 50, 95, 100], method="lower")
     near = len({key for key, _, _ in found.first}) - len(_without_near_copies(found.first))
@@ -109,14 +114,10 @@ def check(
     )
     if result.trainable:
         result.problems += label_warnings(summary.labels, labels)
+    if result.trainable and kind != "multiple":
         result.problems += giveaway_warnings(_without_near_copies(found.drawn))
     result.problems += row_warnings(result)
     return result
-
-
-def has_pipe(paths: Sequence[Path]) -> bool:
-    """A pipe cannot be read again."""
-    return any(path.is_fifo() for path in paths)
 
 
 def _measure_labelled(
@@ -124,11 +125,12 @@ def _measure_labelled(
 ) -> _Measures:
     """Only the whole data shows that it has tags, so it is then read again for them."""
     try:
-        return _measure(read_corpus(paths, data, labels, part=part, takes_tags=True))
+        return _measure(read_corpus(paths, data, labels, part=part))
     except TaggedDataError as error:
-        if has_pipe(paths):
+        if has_pipe(paths) or labels.kind:
             raise
-        return _measure_labelled(paths, data, error.labels, part)
+        found = {"kind": "multiple", "separator": error.separator or labels.separator}
+        return _measure(read_corpus(paths, data, labels.model_copy(update=found), part=part))
 
 
 def _measure(corpus: Corpus) -> _Measures:
@@ -139,14 +141,12 @@ def _measure(corpus: Corpus) -> _Measures:
     for batch in corpus.batches():
         texts = [_as_seen(text) for text in batch[TEXT].to_pylist()]
         labels = batch[LABEL].to_pylist() if LABEL in batch.schema.names else [""] * len(texts)
-        if isinstance(labels[0], list):
-            tag_counts.update(map(len, labels))
-            labels = list(map(frozenset, labels))
+        if corpus.tagged:
+            tag_counts.update(len(tags_of(label)) for label in labels)
         keys.append(text_keys(batch[TEXT]))
-        if not tag_counts:
-            rows = list(zip(keys[-1].tolist(), texts, labels, strict=True))
-            first += rows[: COMPARED_ROWS - len(first)]
-            drawn = sorted(drawn + rows)[:_SAMPLED_ROWS]
+        rows = list(zip(keys[-1].tolist(), texts, labels, strict=True))
+        first += rows[: COMPARED_ROWS - len(first)]
+        drawn = sorted(drawn + rows)[:_SAMPLED_ROWS]
         hashes.append(np.fromiter(map(hash, texts), np.int64))
         classes.append(np.fromiter(map(hash, labels), np.int64))
         lengths.append(np.fromiter(map(len, texts), np.int64))
@@ -194,11 +194,20 @@ def _compare(training: _Measures, held_out: _Measures) -> EvalCheck:
     )
 
 
-def _obstacle(summary: ReadSummary, labels: LabelSettings) -> str | None:
-    if summary.label_column is None:
-        return "No label column was found. Name one with --label, or use the data as --unlabelled."
-    try:
-        require_classes(summary.labels, labels.map.values())
-    except DataError as error:
-        return str(error)
-    return None
+def _scale(found: _Measures, labels: LabelSettings) -> dict[str, int] | None:
+    """The rows by label from lowest to highest, if they are a scale. Raises InputError for labels
+    that can't train a model."""
+    column, counts = found.summary.label_column, found.summary.labels
+    if column is None:
+        raise DataError(
+            "No label column was found. Name one with --label, or use the data as --unlabelled."
+        )
+    strays = require_classes(counts, labels.map.values())
+    if found.tag_counts:
+        return None
+    classes = [name for name in counts if name not in strays]
+    _, texts, written = zip(*found.drawn, strict=True)
+    values = find_scale(classes, labels, column, lambda: (texts, written), expected=False)
+    if values is None:
+        return None
+    return {name: counts[name] for _, name in sorted(zip(values, classes, strict=True))} | counts

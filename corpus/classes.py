@@ -8,29 +8,23 @@ from reviewflow.corpus.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS
 from reviewflow.corpus.settings import LabelSettings
 from reviewflow.corpus.table import Unreadable, listed
 from reviewflow.corpus.texts import UNDECODABLE, is_unicode
-from reviewflow.errors import DataError
+from reviewflow.errors import DataError, TaggedDataError
+from reviewflow.tasks.tags import SEPARATOR
 
 NO_LABEL = Unreadable("no label", "Label such rows, or give them apart as --unlabelled.")
 DROPPED = Unreadable("dropped by labels.map", expected=True)
-TAGS_CANNOT_TRAIN = "Models for several tags a text cannot be trained or evaluated yet."
 _LONG_LABEL = Unreadable(
     f"a label of more than {MAX_LABEL_CHARACTERS:,} characters", "Check --label."
 )
 
 
-class TaggedDataError(DataError):
-    """The texts have tags, where one class each was wanted."""
-
-    labels: LabelSettings
-    """With these settings, the tags can be read."""
-
-
 def tagged(
-    cause: str, advice: str, settings: LabelSettings, *excerpts: str, separator: str | None = None
+    cause: str, advice: str, *excerpts: str, separator: str | None = None
 ) -> TaggedDataError:
-    error = TaggedDataError(f"{cause}. {TAGS_CANNOT_TRAIN} {advice}", *excerpts)
-    changes = {"kind": "multiple", "separator": separator or settings.separator}
-    error.labels = settings.model_copy(update=changes)
+    error = TaggedDataError(
+        f"{cause}. To read them as tags, add --set labels.kind=multiple. {advice}", *excerpts
+    )
+    error.separator = separator
     return error
 
 
@@ -68,6 +62,7 @@ class Classes:
     def _mapped(self, written: str) -> str | Unreadable:
         if not is_unicode(written):
             return UNDECODABLE
+        written = written.replace(SEPARATOR, " ")
         if (name := self._map.get(label_key(written))) is not None:
             return name.strip() or DROPPED
         if label := tidy_label(written):
@@ -89,7 +84,11 @@ class Classes:
     def require_unjoined(self, where: str, *, only_if_certain: bool = False) -> None:
         """Raise TaggedDataError if the classes are tags joined together, and DataError in doubt."""
         settings, has_tags = self._settings, self._settings.kind == "multiple"
-        if settings.kind == "single" or settings.separator or (has_tags and self.in_lists):
+        if (
+            settings.kind in ("single", "ordered")
+            or settings.separator
+            or (has_tags and self.in_lists)
+        ):
             return
         whole = {name for name in [*self._map.values(), *self.in_lists] if not name.isalnum()}
         if not (joining := find_joining(sorted(self.counts.keys() - whole), has_tags=has_tags)):
@@ -98,7 +97,7 @@ class Classes:
         keep_whole = "If each cell is one class, add --set labels.kind=single."
         if joining.certain or has_tags:
             cause = f"{where} has several tags in a cell, joined by {separator!r}"
-            raise tagged(cause, keep_whole, settings, example, separator=separator)
+            raise tagged(cause, keep_whole, example, separator=separator)
         if not only_if_certain:
             raise DataError(
                 f"{where}: cannot tell whether {separator!r} in a label is part of a class's name "

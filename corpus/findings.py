@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, Field
 
-from reviewflow.corpus.settings import LabelKind
 from reviewflow.corpus.summary import ReadSummary, RowCounts, Skip
+from reviewflow.features import LabelKind
 from reviewflow.notebook import Shown
 
 COMPARED_ROWS = 5_000
@@ -50,7 +50,8 @@ class CheckResult(Shown, ReadSummary):
     notes: list[str] = Field(exclude=True)
     """How the files were saved and read. Left out of the JSON form for that reason."""
     kind: LabelKind | None
-    """`multiple` if texts have tags. `labels` then counts the rows that have each."""
+    """`multiple` if texts have tags. `labels` then counts the rows that have each. With a
+    scale, `ordered`, it runs from lowest to highest."""
     rows_by_tag_count: dict[int, int] | None
     """With tags, how many rows have none, one, two and so on."""
     majority_share: float | None

@@ -1,12 +1,13 @@
 """Users' files as labelled rows."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 
-from reviewflow.corpus.classes import DROPPED, Classes, tagged
+from reviewflow.corpus.classes import DROPPED, Classes
 from reviewflow.corpus.columns import names
 from reviewflow.corpus.columns.annotations import with_annotations_resolved
 from reviewflow.corpus.columns.finder import ColumnFinder
@@ -29,8 +30,9 @@ from reviewflow.corpus.texts import (
     string_array,
     text_of,
 )
-from reviewflow.errors import DataError
+from reviewflow.errors import DataError, TaggedDataError
 from reviewflow.features import LABEL, TEXT
+from reviewflow.tasks.tags import joined
 from reviewflow.workspace import StrPath
 
 COLUMN_PREFIX = "column:"
@@ -48,17 +50,19 @@ def read_corpus(
     columns: Sequence[str] = (),
     part: Part = "train",
     downloads: Path | None = None,
-    takes_tags: bool = False,
 ) -> "Corpus":
     """Files, folders, globs and URLs as one corpus. Raises DataError if one is missing.
 
     `columns` are kept beside the text and label. `part` chooses within a dataset that comes as
-    train, test and unsup. With `takes_tags` and `labels.kind` "multiple", a label is a list.
+    train, test and unsup. With `labels.kind` "multiple", a label is its tags, `joined`.
     """
-    if labelled and labels.kind == "multiple" and not takes_tags:
-        raise tagged("labels.kind is multiple", "Unset it, or use `check`.", labels)
     paths = resolve_sources(sources, downloads)
     return Corpus(paths, Wanted(data, labelled, part, labels.kind is not None), labels, columns)
+
+
+def has_pipe(paths: Sequence[Path]) -> bool:
+    """A pipe cannot be read again."""
+    return any(path.is_fifo() for path in paths)
 
 
 class Corpus:
@@ -77,6 +81,19 @@ class Corpus:
         if a file cannot be read or too many of its rows are skipped, and TaggedDataError if the
         texts turn out to have tags.
         """
+        if self.tagged and not (self._labels.separator or has_pipe(self._paths)):
+            # Only all the labels together show what joins the tags in a cell.
+            try:
+                deque(self._read(), maxlen=0)
+            except TaggedDataError as error:
+                self._labels = self._labels.model_copy(update={"separator": error.separator})
+        yield from self._read()
+
+    @property
+    def tagged(self) -> bool:
+        return self._wanted.labelled and self._labels.kind == "multiple"
+
+    def _read(self) -> Iterator[pa.RecordBatch]:
         tables = Tables(self._paths, self._wanted)
         reading = _Reading(self._wanted, self._labels, self._columns)
         for table in tables:
@@ -111,7 +128,7 @@ class _Reading:
         for rows in batched(self._usable_rows(table, texts, labels, faults)):
             yield self._batch(table, rows, extras)
         if labels and self._settings.kind is None:
-            require_one_label_each(table, labels, faults, self._classes, self._settings)
+            require_one_label_each(table, labels, faults, self._classes)
         faults.require_few()
         for skip in faults.skips():
             if (earlier := self._skips.setdefault(skip.reason, skip)) is not skip:
@@ -161,9 +178,8 @@ class _Reading:
         self._kept += len(rows)
         columns = {TEXT: string_array([row.text for row in rows])}
         if self._labelled and self._settings.kind == "multiple":
-            tags = self._classes.of([tag for row in rows for tag in row.label], table.file)
-            ends = accumulate((len(row.label) for row in rows), initial=0)
-            columns[LABEL] = pa.ListArray.from_arrays(list(ends), string_array(tags))
+            tags = iter(self._classes.of([tag for row in rows for tag in row.label], table.file))
+            columns[LABEL] = string_array([joined(islice(tags, len(row.label))) for row in rows])
         elif self._labelled:
             spellings = [str(row.label) for row in rows]
             columns[LABEL] = string_array(self._classes.of(spellings, table.file))

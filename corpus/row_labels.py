@@ -11,9 +11,10 @@ from reviewflow.corpus.limits import MAX_CLASSES
 from reviewflow.corpus.settings import LabelSettings
 from reviewflow.corpus.table import Cells, Table, Unreadable, listed
 
+_MOST_SLIPS = 0.01
 _NOT_ANNOTATED = NO_LABEL._replace(expected=True)
 _NO_TAG = Unreadable("no column marked 1", "Mark one column in each row.")
-_SEVERAL_LABELS = Unreadable("more than one label", "A model gives one class a text: keep one.")
+_SEVERAL_LABELS = Unreadable("more than one label", "Keep one, or set labels.kind=multiple.")
 
 
 def labeller(
@@ -55,12 +56,13 @@ def labeller(
 
 
 def require_one_label_each(
-    table: Table, labels: LabelColumns, faults: Faults, classes: Classes, settings: LabelSettings
+    table: Table, labels: LabelColumns, faults: Faults, classes: Classes
 ) -> None:
     """A few rows with several labels are slips, and are skipped. More than that are tags."""
     if faults.count(NO_LABEL):  # they may be rows with no tag
         classes.require_unjoined(table.file, only_if_certain=True)
-    if not faults.are_many(_SEVERAL_LABELS, _NO_TAG):
+    meant = faults.count(_SEVERAL_LABELS) > max(_MOST_SLIPS * faults.rows, 1)
+    if not (meant or faults.are_many(_SEVERAL_LABELS, _NO_TAG)):
         return
     file, row = faults.first_place(_SEVERAL_LABELS, _NO_TAG)
     advice = "Keep one label for each text, or drop the others in labels.map."
@@ -71,6 +73,5 @@ def require_one_label_each(
         f"{file} has tags: {count:,} of {faults.rows:,} rows, first row {row}, have not one "
         "label but several or none",
         advice,
-        settings,
         listed(labels.names),
     )

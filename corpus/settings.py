@@ -1,10 +1,11 @@
 """How users' files are read."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
+from reviewflow.features import LabelKind
 from reviewflow.section import Section
 
 
@@ -57,12 +58,11 @@ class DataSettings(Section):
         return value
 
 
-LabelKind = Literal["single", "multiple"]
-
-
 class LabelSettings(Section):
     kind: LabelKind | None = None
-    """One class a text, or any number of tags, which only `check` takes. Unset, it is found."""
+    """One class a text, any number of tags, or a scale such as stars. Unset, it is found."""
+    order: list[str] = Field(default_factory=list)
+    """A scale's labels from lowest to highest, where their names do not say."""
     separator: str | None = Field(default=None, min_length=1)
     """What stands between the tags in one cell. Unset, a bar, comma, semicolon or # is found."""
     positive: str | None = None
@@ -76,3 +76,9 @@ class LabelSettings(Section):
         if not isinstance(value, dict):
             return value
         return {label: "" if name is None else name for label, name in value.items()}
+
+    @model_validator(mode="after")
+    def _only_a_scale_has_order(self) -> "LabelSettings":
+        if self.order and self.kind not in (None, "ordered"):
+            raise ValueError(f"labels.order makes a scale, but labels.kind is {self.kind}.")
+        return self

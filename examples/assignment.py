@@ -18,6 +18,7 @@ from reviewflow.examples.staging import SPLIT_KEY, read_staged, staged_files
 from reviewflow.features import EMPTY, FOLD, GROUP, JUDGED, KEY, LABEL, NO_FOLD, SKETCH
 from reviewflow.section import Section
 from reviewflow.storage import Location
+from reviewflow.tasks.tags import respelt
 
 FOLDS = 5
 # With fewer distinct texts, a tenth is too few to judge on, and all are cross-scored instead.
@@ -258,7 +259,7 @@ def _class_indices(
     written: pa.ChunkedArray, sources: ExampleSources
 ) -> tuple[list[str], np.ndarray]:
     found = pc.unique(written)
-    names = [sources.spellings.get(label, label) for label in found.to_pylist()]
+    names = [respelt(label, sources.spellings, sources.tagged) for label in found.to_pylist()]
     classes, indices = np.unique(np.array(names, object), return_inverse=True)
     return classes.tolist(), indices[pc.index_in(written, found).to_numpy()]
 

@@ -18,9 +18,23 @@ class CrossedAnswers:
     keys: np.ndarray
     probabilities: np.ndarray
     """[keys, classes]"""
+    familiarity: np.ndarray | None = None
+    """As the export would give it. None in the records of earlier releases."""
+
+    def familiarity_by_key(self) -> dict[int, float]:
+        return (
+            {} if self.familiarity is None else dict(zip(self.keys, self.familiarity, strict=True))
+        )
 
     def write(self, folder: Path) -> None:
-        np.savez(folder / _FILE, keys=self.keys, probabilities=self.probabilities.astype("f4"))
+        assert self.familiarity is not None
+        probabilities = self.probabilities.astype("f4")
+        np.savez(
+            folder / _FILE,
+            keys=self.keys,
+            probabilities=probabilities,
+            familiarity=self.familiarity,
+        )
 
     @classmethod
     def read(cls, folder: Location) -> "CrossedAnswers | None":

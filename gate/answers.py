@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reviewflow.model_card import ModelCard
+from reviewflow.tasks.decision import Decision
 
 _LEAST_PROBABILITY = 1e-20
 
@@ -13,8 +14,10 @@ _LEAST_PROBABILITY = 1e-20
 class Answered:
     predicted: np.ndarray
     score: np.ndarray
+    """The probability that the whole answer is right."""
     margin: np.ndarray
-    """The log-odds of the label against `rival`, as the decision weighs them."""
+    """The log-odds of the label against `rival`, as the decision weighs them. With tags, that of
+    the worst tag against its threshold."""
     rival: np.ndarray
     """The answer or, where that is right, the runner-up."""
     near_miss: np.ndarray
@@ -24,6 +27,8 @@ class Answered:
     def of(
         cls, card: ModelCard, probabilities: np.ndarray, predicted: np.ndarray, labels: np.ndarray
     ) -> "Answered":
+        if card.kind == "multiple":
+            return cls._of_tags(Decision.of(card), probabilities, predicted, labels)
         classes = np.array(card.classes, object)
         is_label, is_answer = (names[:, None] == classes for names in (labels, predicted))
         merits = np.log(np.maximum(probabilities * (card.answer_weights or 1), _LEAST_PROBABILITY))
@@ -35,3 +40,18 @@ class Answered:
         rival = np.where(right, classes[others.argmax(1)], predicted)
         near_miss = (others > own.max(1, keepdims=True)).sum(1) < 2
         return cls(predicted, (probabilities * is_answer).sum(1), margin, rival, near_miss)
+
+    @classmethod
+    def _of_tags(
+        cls,
+        decision: Decision,
+        probabilities: np.ndarray,
+        predicted: np.ndarray,
+        labels: np.ndarray,
+    ) -> "Answered":
+        task, marks = decision.task, decision.task.encode(labels)
+        leads = task.logits(probabilities) - task.logits(decision.weights)
+        worst = np.abs(np.where(marks, leads, -leads).min(1)) + 1e-6
+        near_miss = (marks != task.encode(predicted)).sum(1) < 2
+        margin = np.where(predicted == labels, worst, -worst)
+        return cls(predicted, decision.sureness(probabilities), margin, predicted, near_miss)

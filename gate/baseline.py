@@ -8,28 +8,24 @@ import pandas as pd
 
 from reviewflow.features import LABEL, PROBABILITIES
 from reviewflow.gate.collapse import collapse
-from reviewflow.gate.noise import credit, paired_gain
+from reviewflow.gate.collapsed_slices import collapsed_slices
+from reviewflow.gate.comparing import compare
 from reviewflow.gate.renames import abbreviates, absorbed, describe_rename, inseparable
 from reviewflow.gate.settings import GateSettings
-from reviewflow.gate.slices import slice_columns, slice_title
 from reviewflow.gate.verdict import (
+    CORRECTED,
     FAIR,
-    LIVE_MARGIN,
     LIVE_PREDICTED,
-    LIVE_RIVAL,
-    MARGIN,
-    PREDICTED,
     REFERENCE,
-    RIVAL,
     Check,
     Comparison,
     Verdict,
 )
-from reviewflow.tasks.metrics import scores_of, z_score
+from reviewflow.tasks.metrics import z_score
 from reviewflow.tasks.scores import METRIC_NAMES
+from reviewflow.tasks.task import Task
 from reviewflow.terminal import some_of
 
-_LEAST_SLICE_ROWS = 5
 # Chosen with benchmarks/gate.py, on other draws than those that it reports.
 _USUAL_NOISE, _LEAST_SHARE_IF_BEHIND = 0.0075, 0.3
 
@@ -40,8 +36,7 @@ class Learning:
 
     classes: Collection[str]
     """Those that it had rows of."""
-    columns: list[str]
-    """Those of its probabilities, in order."""
+    task: Task
 
 
 @dataclass(frozen=True)
@@ -59,7 +54,9 @@ def against_live(
     rows: pd.DataFrame, learned: Learning, baseline: Baseline, gate: GateSettings
 ) -> tuple[list[Check], list[Comparison], float]:
     """The checks, the comparisons behind them, and the candidate's shortfall."""
-    rows = rows[rows[FAIR]]
+    # `audit` picks the rows whose label the live model disputes, which would flatter that model.
+    flattering = rows.get(CORRECTED, False) & (rows[LIVE_PREDICTED] == rows[LABEL])
+    rows = rows[rows[FAIR] & ~flattering]
     checks = [*_renamed_classes(rows, learned, baseline), *_lost_classes(learned, baseline)]
     if rows.empty:
         reason = (
@@ -72,9 +69,11 @@ def against_live(
         "the rows that the live model was blessed on": rows[rows[REFERENCE]],
         "the new rows": rows[~rows[REFERENCE]],
     }
-    comparisons = [_compare(on, part, gate) for on, part in parts.items() if len(part)]
+    comparisons = [compare(on, part, learned.task, gate) for on, part in parts.items() if len(part)]
     checks += [_no_worse(comparison, gate) for comparison in comparisons]
-    overall = comparisons[0] if len(comparisons) == 1 else _compare("all rows", rows, gate)
+    overall = (
+        comparisons[0] if len(comparisons) == 1 else compare("all rows", rows, learned.task, gate)
+    )
     fallen = _fallen(rows[~rows[REFERENCE]], baseline)
     checks += _changed_task(rows, fallen, baseline)
     # Rows on which the live model fails may have been picked for that, and would flatter any other.
@@ -86,51 +85,34 @@ def against_live(
     if all(check.passed for check in checks):
         checks += _creeping_loss(shortfall, baseline, trusted, gate)
     if all(check.passed for check in checks):
-        checks += _collapsed_slices(rows, gate)
+        checks += collapsed_slices(rows, learned.task, gate)
     return checks, comparisons + [overall] * (len(comparisons) > 1), shortfall
-
-
-def _compare(on: str, rows: pd.DataFrame, gate: GateSettings) -> Comparison:
-    labels = rows[LABEL].to_numpy()
-    candidate, live = (scores_of(labels, rows[n].to_numpy()) for n in (PREDICTED, LIVE_PREDICTED))
-    gain, error = paired_gain(
-        gate.metric,
-        labels,
-        [rows[name].to_numpy() for name in (RIVAL, LIVE_RIVAL)],
-        [credit(rows[name].to_numpy()) for name in (MARGIN, LIVE_MARGIN)],
-    )
-    return Comparison(
-        on=on,
-        rows=len(rows),
-        candidate=getattr(candidate, gate.metric),
-        live=getattr(live, gate.metric),
-        smoothed_gain=gain,
-        margin=z_score(gate.confidence) * error,
-    )
 
 
 def _no_worse(found: Comparison, gate: GateSettings) -> Check:
     passed = found.gain + found.margin >= -gate.tolerance
-    reason = (
-        f"On {found.on} ({found.rows:,}), {METRIC_NAMES[gate.metric]} is {found.candidate:.1%} "
-        f"against the live model's {found.live:.1%}. With part credit for close calls, the "
-        "change is "
-        f"{100 * (found.gain - found.margin):+.1f} to {100 * (found.gain + found.margin):+.1f} "
-        "points"
-    )
+    low, high = found.gain - found.margin, found.gain + found.margin
+    if gate.metric == "mae":
+        change = f"The change is {high * found.unit:+.3f} to {low * found.unit:+.3f}"
+    else:
+        credit = (
+            "With part credit for close calls, the" if found.smoothed_gain is not None else "The"
+        )
+        change = f"{credit} change is {100 * low:+.1f} to {100 * high:+.1f} points"
+    reason = f"On {found.on} ({found.rows:,}), {found.summary}. {change}"
     if not passed:
-        reason += f": worse by more than the tolerance ({100 * gate.tolerance:g})"
+        reason += f": worse by more than the tolerance ({found.size(gate.tolerance)})"
     return Check(name="live", passed=passed, reason=f"{reason}.")
 
 
 def _loss_not_ruled_out(found: Comparison, gate: GateSettings) -> Iterator[Check]:
-    worst = min(max(found.margin - found.gain, found.live - found.candidate), 1)
+    worst = min(max(found.margin - found.gain, -found.plain_gain), 1)
     if worst <= gate.max_loss:
         return
     reason = (
-        f"Too little evidence: on {found.rows:,} rows, {METRIC_NAMES[gate.metric]} is "
-        f"{found.candidate:.1%} against the live model's {found.live:.1%}, and a loss of "
-        f"{100 * worst:.1f} points can't be ruled out (gate.max_loss is {100 * gate.max_loss:g}). "
+        f"Too little evidence: on {found.rows:,} rows, {found.summary}, and a loss of "
+        f"{found.size(worst)} can't be ruled out "
+        f"(gate.max_loss allows {found.size(gate.max_loss)}). "
     )
     # Enough for a model as good as the live one to pass four times in five.
     error = found.margin / z_score(gate.confidence)
@@ -149,9 +131,9 @@ def _creeping_loss(
     if shortfall > max(allowed, baseline.shortfall):
         opening = "Small losses have added up" if baseline.shortfall > 0 else "It seems worse"
         reason = (
-            f"{opening}: {METRIC_NAMES[gate.metric]} would be {100 * shortfall:.1f} points below "
-            f"that of the best earlier version, and on {found.rows:,} rows the tolerance allows "
-            f"{100 * allowed:.1f}."
+            f"{opening}: {METRIC_NAMES[gate.metric]} would be {found.size(shortfall)} worse "
+            f"than that of the best earlier version, and on {found.rows:,} rows the tolerance "
+            f"allows {found.size(allowed)}."
         )
         yield Check(name="shortfall", passed=False, reason=reason)
 
@@ -170,37 +152,16 @@ def _renamed_classes(rows: pd.DataFrame, learned: Learning, baseline: Baseline) 
     for new, old in absorbed(labels, rows[LIVE_PREDICTED].to_numpy(), own):
         if new in baseline.classes or new not in learned.classes:
             continue
-        pair = rows[rows[LABEL].isin([new, old])]
-        logs = np.log(np.stack(list(pair[PROBABILITIES])) + 1e-20)
         same = old not in learned.classes or abbreviates(new, old)
-        if not same:
-            odds = logs[:, learned.columns.index(new)] - logs[:, learned.columns.index(old)]
+        if not (same or learned.task.tagged):
+            pair = rows[rows[LABEL].isin([new, old])]
+            logs = learned.task.logits(np.stack(list(pair[PROBABILITIES])))
+            odds = (
+                logs[:, learned.task.classes.index(new)] - logs[:, learned.task.classes.index(old)]
+            )
             same = inseparable(odds[pair[LABEL] == new], odds[pair[LABEL] == old])
         if same:
             yield Check(name="renamed", passed=False, reason=describe_rename(new, old))
-
-
-def _collapsed_slices(rows: pd.DataFrame, gate: GateSettings) -> Iterator[Check]:
-    """Classes count as slices. The confidence is shared among all, since there may be many."""
-    ours, theirs = (rows[LABEL] == rows[name] for name in (PREDICTED, LIVE_PREDICTED))
-    hits = pd.DataFrame({"ours": ours, "theirs": theirs}).astype(float)
-    slices = [
-        (slice_title(column), value, part)
-        for column, values in ({LABEL: rows[LABEL]} | slice_columns(rows)).items()
-        for value, part in hits.groupby(values)
-        if len(part) >= _LEAST_SLICE_ROWS
-    ]
-    for column, value, part in slices:
-        loss = (part["theirs"] - part["ours"]).to_numpy()
-        error = np.sqrt(loss.var() / len(loss) + 2 / len(loss) ** 2)
-        z = z_score(1 - (1 - gate.confidence) / len(slices))
-        if loss.mean() - z * error > gate.slice_tolerance:
-            reason = (
-                f"Where {column} is {value!r} ({len(part):,} rows), the model is right on "
-                f"{part['ours'].mean():.1%} and the live one on {part['theirs'].mean():.1%}: "
-                f"worse by more than gate.slice_tolerance ({gate.slice_tolerance:.0%})."
-            )
-            yield Check(name="slices", passed=False, reason=reason)
 
 
 def _fallen(rows: pd.DataFrame, baseline: Baseline) -> tuple[float, float] | None:

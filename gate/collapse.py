@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reviewflow.tasks.metrics import z_score
+from reviewflow.tasks.metrics import scores_of, z_score
 from reviewflow.tasks.scores import Scores
 
 _CONFIDENCE = 0.99
@@ -17,11 +17,12 @@ def collapse(labels: np.ndarray, answers: np.ndarray, own: Scores) -> tuple[floa
     Rows with a label that the model was not judged on don't count.
     """
     judged = {name: scores for name, scores in own.classes.items() if scores.rows}
-    names = [name for name in judged if (labels == name).any()]
+    found = scores_of(labels, answers).classes if len(labels) else {}
+    names = [name for name in judged if name in found and found[name].rows]
     if not names:
         return None
-    rows = np.array([(labels == name).sum() for name in names])
-    hits = np.array([(answers[labels == name] == name).sum() for name in names])
+    rows = np.array([found[name].rows for name in names])
+    hits = rows * [found[name].recall for name in names]
     own_rows = np.array([judged[name].rows for name in names])
     own_recall = np.array([judged[name].recall for name in names])
     weights = np.minimum(np.minimum(rows, own_rows), _FULL_WEIGHT_ROWS)

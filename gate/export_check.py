@@ -7,19 +7,20 @@ import pandas as pd
 
 from reviewflow.features import LABEL, LENGTH, PROBABILITIES
 from reviewflow.gate.verdict import CURRENT, FAIR, PREDICTED, Check
+from reviewflow.tasks.decision import Decision
 
 _MOST_ROWS, _FEWEST_ROWS = 40, 10
 _LEAST_RIGHT = 0.7
 
 
-def easy_rows(rows: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
+def easy_rows(rows: pd.DataFrame, decision: Decision) -> pd.DataFrame:
     """Short rows of every class that a fit got clearly right without having seen them."""
-    rows = rows[rows[PROBABILITIES].notna() & rows[LABEL].isin(classes)]
+    rows = rows[rows[PROBABILITIES].notna()]
     if rows.empty:
         return rows
     found = np.stack(list(rows[PROBABILITIES]))
-    right = np.take(classes, found.argmax(1)) == rows[LABEL]
-    easy = rows[right & (found.max(1) >= np.median(found.max(1)))].sort_values(LENGTH)
+    right, sureness = decision.labels(found) == rows[LABEL], decision.sureness(found)
+    easy = rows[right & (sureness >= np.median(sureness))].sort_values(LENGTH)
     easy = easy.iloc[np.argsort(easy.groupby(LABEL).cumcount(), kind="stable")[:_MOST_ROWS]]
     return easy.assign(**{PROBABILITIES: None, CURRENT: False, FAIR: False})
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from reviewflow.features import LABEL
-from reviewflow.gate.noise import luck
+from reviewflow.gate.noise import blind_f1, luck
 from reviewflow.gate.settings import GateSettings
 from reviewflow.gate.verdict import PREDICTED, Check
-from reviewflow.tasks.metrics import balanced_interval, interval_of, wilson_interval, z_score
+from reviewflow.tasks.metrics import described, interval_of, wilson_interval, z_score
 from reviewflow.tasks.scores import METRIC_NAMES, Scores, with_interval
 
 _MOST_LUCK = 0.01
@@ -16,11 +16,18 @@ _LEAST_LEAD = 0.02
 
 
 def floor_checks(rows: pd.DataFrame, scores: Scores, gate: GateSettings) -> Iterator[Check]:
-    yield _beats_guessing(rows, scores)
+    yield (_beats_guessing if scores.micro_f1 is None else _beats_blind_tags)(rows, scores)
+    if gate.max_error is not None and scores.mae is not None:
+        passed = scores.mae <= gate.max_error
+        reason = (
+            f"The mean absolute error is {described(scores, 'mae')}, "
+            f"{'within' if passed else 'above'} the {gate.max_error:g} of gate.max_error."
+        )
+        yield Check(name="max_error", passed=passed, reason=reason)
     if gate.min_accuracy is not None:
         yield _at_least("min_accuracy", "Accuracy", scores.accuracy, gate.min_accuracy, scores.rows)
     if gate.min_score is not None:
-        title = METRIC_NAMES[gate.metric].capitalize()
+        title = METRIC_NAMES[gate.metric][0].upper() + METRIC_NAMES[gate.metric][1:]
         count = scores.rows * (gate.metric == "accuracy")
         yield _at_least("min_score", title, getattr(scores, gate.metric), gate.min_score, count)
     for name, floor in gate.min_recall.items():
@@ -51,13 +58,27 @@ def hopeless_slices(scores: Scores, gate: GateSettings) -> Iterator[Check]:
 
 
 def _chance(scores: Scores) -> float:
+    """Of a whole answer. A guess at a set of tags is as good as never right."""
+    if scores.micro_f1 is not None:
+        return 0.0
     return 1 / sum(found.rows > 0 for found in scores.classes.values())
+
+
+def _beats_blind_tags(rows: pd.DataFrame, scores: Scores) -> Check:
+    blind, chance = blind_f1(rows[LABEL].to_numpy(), rows[PREDICTED].to_numpy())
+    passed = (scores.micro_f1 or 0) >= blind + _LEAST_LEAD and chance <= _MOST_LUCK
+    reason = (
+        f"Micro F1 is {described(scores, 'micro_f1')} on {scores.rows:,} rows, "
+        f"{'' if passed else 'not '}clearly above the {blind:.1%} of giving the same tags to "
+        "texts at random."
+    )
+    return Check(name="guessing", passed=passed, reason=reason)
 
 
 def _beats_guessing(rows: pd.DataFrame, scores: Scores) -> Check:
     leads = scores.balanced_accuracy >= _chance(scores) + _LEAST_LEAD
     passed = leads and luck(rows[LABEL].to_numpy(), rows[PREDICTED].to_numpy()) <= _MOST_LUCK
-    balanced = with_interval(scores.balanced_accuracy, balanced_interval(scores))
+    balanced = described(scores, "balanced_accuracy")
     reason = (
         f"Balanced accuracy is {balanced} on {scores.rows:,} rows, "
         f"{'' if passed else 'not '}clearly above the {_chance(scores):.1%} of guessing."

@@ -10,9 +10,10 @@ from reviewflow.corpus.copies import near_known
 from reviewflow.corpus.near_copies import SKETCH_TYPE, from_column, sketches
 from reviewflow.corpus.splits import text_keys
 from reviewflow.examples.crossed import CrossedAnswers
-from reviewflow.features import GROUP, JUDGED, KEY, LABEL, PROBABILITIES, SKETCH
+from reviewflow.features import FAMILIARITY, GROUP, JUDGED, KEY, LABEL, PROBABILITIES, SKETCH
+from reviewflow.tasks.tags import count_tags
 
-_COLUMNS = [KEY, LABEL, GROUP, SKETCH, PROBABILITIES]
+_COLUMNS = [KEY, LABEL, GROUP, SKETCH, PROBABILITIES, FAMILIARITY]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Learned:
     def of(cls, fitted: pd.DataFrame, crossed: CrossedAnswers | None) -> "Learned":
         scored = dict(zip(crossed.keys, crossed.probabilities, strict=True)) if crossed else {}
         found = fitted[KEY].map(scored.get).where(fitted[JUDGED], None) if scored else None
+        familiar = crossed.familiarity_by_key() if crossed else {}
+        fitted = fitted.assign(**{FAMILIARITY: fitted[KEY].map(familiar)})
         rows = fitted.assign(**{PROBABILITIES: found, GROUP: fitted[GROUP].astype("Int64")})
         rows = rows.sort_values(JUDGED, ascending=False, kind="stable")
         return cls(rows.drop_duplicates([KEY, LABEL])[_COLUMNS])
@@ -55,13 +58,18 @@ class Learned:
 
     @property
     def classes(self) -> set[str]:
-        return set(self.rows[LABEL].dropna())
+        return set(count_tags(self.rows[LABEL].dropna()))
 
     def crossed(self, keys: pd.Series) -> pd.Series:
         """Each text's probabilities from a fit that left it out, or None."""
         scored = self.rows[self.rows[PROBABILITIES].notna()]
         by_key = dict(zip(scored[KEY], scored[PROBABILITIES], strict=True))
         return pd.Series([by_key.get(key) for key in keys], keys.index, object)
+
+    def answers(self, keys: pd.Series, prefix: str = "") -> dict[str, pd.Series]:
+        """As columns: the `crossed` probabilities, and the familiarity that goes with them."""
+        by_key = self.rows.drop_duplicates(KEY).set_index(KEY)[FAMILIARITY].astype(float)
+        return {prefix + PROBABILITIES: self.crossed(keys), prefix + FAMILIARITY: keys.map(by_key)}
 
     def knows(self, texts: pd.Series, groups: pd.Series, labels: pd.Series) -> np.ndarray:
         """Whether the export learned from each text, a near copy of it, or a row of its group."""

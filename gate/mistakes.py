@@ -13,6 +13,8 @@ _CONFIDENCE = 0.99
 _FEWEST_OWN_MISTAKES = 3
 # Finding no agreement at all where this much was due is beyond luck.
 _TELLING_AGREEMENTS = 6
+# Among its own misses, from the widest at 0 to the nearest at 1.
+_LEAST_RANK_OF_MISSES = 0.3
 
 
 def are_mistakes(found: Answered, own: Answered, classes: int) -> bool:
@@ -39,3 +41,11 @@ def are_mistakes(found: Answered, own: Answered, classes: int) -> bool:
     )
     second = (1 / (classes - 1) + own.near_miss[own_wrong].mean()) / 2
     return bool(unsure and picked and found.near_miss[wrong].mean() >= second - 1e-9)
+
+
+def are_mistakes_of_tags(found: Answered, own: Answered) -> bool:
+    """A wrong set of tags is mostly a near miss. Swapped or junk tags are missed by far more."""
+    misses, usual = found.margin[found.margin < 0], np.sort(own.margin[own.margin < 0])
+    if len(usual) < _FEWEST_OWN_MISTAKES or not len(misses):
+        return False
+    return bool(np.searchsorted(usual, misses).mean() >= _LEAST_RANK_OF_MISSES * len(usual))

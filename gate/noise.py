@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse
 
+from reviewflow.gate.marks import as_marks
 from reviewflow.tasks.metrics import metric_of
 from reviewflow.tasks.scores import Metric
 
 _DRAWS = 1_000
-_GUESSES = 20_000
+_GUESSES, _DEALS = 20_000, 400
 _CLOSE_CALLS_PER_ERROR, _MOST_CLOSE_CALLS = 1.5, 0.5
 # Past this many rows noise matters less than the bias of smoothing, so there is less of it.
 _SMOOTHED_ROWS = 1_000
@@ -62,6 +63,41 @@ def paired_gain(
     if metric != "accuracy":
         unseen = np.sum(np.minimum(1 / sizes, _USUAL_DISAGREEMENT) / sizes) / len(sizes) ** 2
     return float(gains[0]), float(np.sqrt(np.var(gains[1:]) + unseen))
+
+
+def paired_tag_gain(
+    metric: Metric, labels: np.ndarray, answers: Sequence[np.ndarray]
+) -> tuple[float, float]:
+    """The first model's lead in F1, and its standard error from how far each row pulls on it."""
+    _, (actual, *given) = as_marks(labels, *answers)
+    values, pulls = [], []
+    for answered in given:
+        hits, sizes = 2 * actual.multiply(answered), actual + answered
+        if metric == "micro_f1":
+            hits, sizes = (scipy.sparse.csr_array(each.sum(1)[:, None]) for each in (hits, sizes))
+        totals = sizes.sum(0)
+        says = (totals > 0) / np.maximum(totals, 1) / max(np.count_nonzero(totals), 1)
+        values.append(hits.sum(0) @ says)
+        pulls.append(hits @ says - sizes @ (says * hits.sum(0) / np.maximum(totals, 1)))
+    spread = np.sum((pulls[0] - pulls[1]) ** 2) + 2 / len(labels) ** 2
+    return float(values[0] - values[1]), float(np.sqrt(spread))
+
+
+def mean_and_error(gains: np.ndarray, most: float = 1.0) -> tuple[float, float]:
+    """A few rows that all go one way show no spread, so it allows for one going `most` each way."""
+    return float(gains.mean()), float(
+        np.sqrt(gains.var() / len(gains) + 2 * (most / len(gains)) ** 2)
+    )
+
+
+def blind_f1(labels: np.ndarray, answers: np.ndarray) -> tuple[float, float]:
+    """The micro F1 of these sets of tags if dealt to the rows at random, and the chance that such a
+    deal does as well as they do."""
+    _, (actual, answered) = as_marks(labels, answers)
+    random, sizes = np.random.default_rng(0), max(actual.sum() + answered.sum(), 1)
+    deals = (answered[random.permutation(len(labels))] for _ in range(_DEALS))
+    hits = np.array([actual.multiply(deal).sum() for deal in deals])
+    return 2 * hits.mean() / sizes, float(np.mean(hits >= actual.multiply(answered).sum()))
 
 
 def luck(labels: np.ndarray, answers: np.ndarray) -> float:

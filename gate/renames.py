@@ -1,12 +1,13 @@
 """Tells a new class from an old one under another name."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 
 import numpy as np
-import pandas as pd
 
 from reviewflow.corpus.labels import label_key
 from reviewflow.tasks.scores import Scores
+from reviewflow.tasks.tags import count_tags, tags_of
 
 _FEWEST_ROWS = 5
 # Of the recall that the live model has on the old class.
@@ -17,10 +18,17 @@ _LEAST_SEPARATION = 0.6
 def absorbed(labels: np.ndarray, answers: np.ndarray, own: Scores) -> Iterator[tuple[str, str]]:
     """Each label that is new to a model, and the class for which it takes nearly all such rows."""
     known = {name: scores for name, scores in own.classes.items() if scores.rows}
-    for name in sorted(set(labels) - set(own.classes)):
-        given = pd.Series(answers[labels == name]).value_counts()
-        old, share = given.index[0], given.iloc[0] / given.sum()
-        enough = given.sum() >= _FEWEST_ROWS and old in known
+    for name in sorted(count_tags(labels).keys() - own.classes.keys()):
+        rows = [name in tags_of(label) for label in labels]
+        # A tag that the rows also have is rightly answered, and no other name for this one.
+        pairs = zip(labels[rows], answers[rows], strict=True)
+        given = Counter(
+            tag for had, said in pairs for tag in tags_of(said) if tag not in tags_of(had)
+        )
+        if not given:
+            continue
+        old = max(given, key=given.__getitem__)
+        share, enough = given[old] / sum(rows), sum(rows) >= _FEWEST_ROWS and old in known
         if enough and share >= max(_LEAST_ABSORBED * known[old].recall, 0.5):
             yield name, old
 
@@ -35,11 +43,11 @@ def renamed_in_file(
     labels: np.ndarray, answers: np.ndarray, own: Scores
 ) -> Iterator[tuple[str, str]]:
     """Absorbed labels that are spelt like the old class, or stand where the file lacks it."""
-    pairs, present = dict(absorbed(labels, answers, own)), set(labels)
+    pairs, present = dict(absorbed(labels, answers, own)), count_tags(labels)
     rows = {name: scores.rows for name, scores in own.classes.items() if scores.rows}
     wholesale = set(pairs.values()) == set(rows)
     familiar = [name for name in rows if name in present]
-    scale = np.isin(labels, familiar).sum() / max(sum(rows[name] for name in familiar), 1)
+    scale = sum(present[name] for name in familiar) / max(sum(rows[name] for name in familiar), 1)
     for new, old in pairs.items():
         missed = old not in present and _is_most(familiar, rows.keys() - pairs.values())
         if abbreviates(new, old) or wholesale or (missed and scale * rows[old] >= _FEWEST_ROWS):

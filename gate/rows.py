@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reviewflow.features import (
+    CORRECTIONS_SPAN,
     GROUP,
     KEY,
     LABEL,
@@ -19,6 +20,7 @@ from reviewflow.features import (
 from reviewflow.gate.learned import Learned, keys_of
 from reviewflow.gate.settings import GateContext
 from reviewflow.gate.verdict import (
+    CORRECTED,
     CURRENT,
     FAIR,
     LIVE_PROBABILITIES,
@@ -60,16 +62,16 @@ def gate_rows(
     slices = list(judged.filter(regex=f"^{SLICE_PREFIX}"))
     columns = [TEXT, LIVE_TEXT, LABEL, KEY, GROUP, SPAN, LENGTH, *slices]
     rows = judged[[*columns, CURRENT]].astype({GROUP: "Int64"}).reset_index(drop=True)
-    rows = rows.assign(**{REFERENCE: False, FAIR: True, PROBABILITIES: learned.crossed(rows[KEY])})
+    rows = rows.assign(**{REFERENCE: False, FAIR: True}, **learned.answers(rows[KEY]))
     if live is None:
         return rows[rows[CURRENT]]
 
-    live_keys = keys_of(rows[LIVE_TEXT].fillna(rows[TEXT]))
+    live_keys = _live_keys(rows)
     old = live.blessed_on.assign(**{LIVE_TEXT: None})
     old = old.assign(**{name: None for name in columns if name not in old})[columns]
     rows[REFERENCE], old = _reference(rows.assign(**{KEY: live_keys}), old, context)
     old = old.astype({GROUP: "Int64"} | dict.fromkeys(slices, object))
-    old = old.assign(**{CURRENT: False, REFERENCE: True, PROBABILITIES: learned.crossed(old[KEY])})
+    old = old.assign(**{CURRENT: False, REFERENCE: True}, **learned.answers(old[KEY]))
     # The splits keep this run's own rows from the candidate, but not from a warm start's weights.
     if context.warm_start:
         rows[FAIR] = _unseen(learned, rows, rows[TEXT], PROBABILITIES)
@@ -77,7 +79,9 @@ def gate_rows(
     rows = pd.concat([rows, old[old[FAIR]]], ignore_index=True) if old[FAIR].any() else rows
 
     live_texts = rows[LIVE_TEXT].fillna(rows[TEXT])
-    rows[LIVE_PROBABILITIES] = live.learned.crossed(keys_of(live_texts))
+    rows = rows.assign(**live.learned.answers(_live_keys(rows), "live_"))
+    relabelled = rows[KEY].isin(live.blessed_on[KEY]) & ~_pairs(rows).isin(_pairs(live.blessed_on))
+    rows[CORRECTED] = relabelled & (rows[SPAN] == CORRECTIONS_SPAN)
     # A record without sketches still tells which of today's groups hold a text that it learned.
     known_groups = learned.rows[GROUP][learned.rows[KEY].isin(live.learned.rows[KEY])].dropna()
     rows[FAIR] &= _unseen(live.learned, rows, live_texts, LIVE_PROBABILITIES)
@@ -86,8 +90,18 @@ def gate_rows(
     return rows[rows[FAIR] | (rows[CURRENT] & (not enough))]
 
 
+def _live_keys(rows: pd.DataFrame) -> pd.Series:
+    """Of the texts as the live model reads them."""
+    keys, other = rows[KEY].copy(), rows[LIVE_TEXT].notna()
+    keys[other] = keys_of(rows[LIVE_TEXT][other])
+    return keys
+
+
 def _unseen(learned: Learned, rows: pd.DataFrame, texts: pd.Series, crossed: str) -> pd.Series:
-    return rows[crossed].notna() | ~learned.knows(texts, rows[GROUP], rows[LABEL])
+    unseen = rows[crossed].notna()
+    if (rest := ~unseen).any():
+        unseen[rest] = ~learned.knows(texts[rest], rows[GROUP][rest], rows[LABEL][rest])
+    return unseen
 
 
 def _reference(
@@ -100,7 +114,8 @@ def _reference(
     old = old[old[KEY].isin(rows[KEY]) | ~old[SPAN].isin(context.changed_spans)]
     unchanged = _pairs(old).isin(_pairs(rows))
     relabelled = old[KEY].isin(rows[KEY]).to_numpy() & ~unchanged
-    corrected = relabelled.sum() <= _MOST_CORRECTED * len(old)
+    by_hand = old[KEY].isin(rows[KEY][rows[SPAN] == CORRECTIONS_SPAN]).to_numpy()
+    corrected = (relabelled & ~by_hand).sum() <= _MOST_CORRECTED * len(old)
     blessed = rows[KEY].isin(old[KEY]) if corrected else _pairs(rows).isin(_pairs(old))
     old = old[~unchanged & ~(relabelled & corrected)]
     # A purge erases the kept texts; those that the data still holds are found by their keys.
@@ -117,7 +132,7 @@ def _pairs(rows: pd.DataFrame) -> pd.MultiIndex:
 def picked_rows(rows: pd.DataFrame, live: LiveRecord, classes: int) -> pd.DataFrame:
     """Rows of spans of mistakes, for the live model alone to answer, where it honestly can."""
     texts = rows[LIVE_TEXT].fillna(rows[TEXT])
-    rows = rows.assign(**{LIVE_PROBABILITIES: live.learned.crossed(keys_of(texts))})
+    rows = rows.assign(**live.learned.answers(_live_keys(rows), "live_"))
     rows = rows[_unseen(live.learned, rows, texts, LIVE_PROBABILITIES)]
     unasked = [np.zeros(classes, np.float32)] * len(rows)
     return rows.assign(**{PROBABILITIES: unasked, CURRENT: False, FAIR: False})

@@ -18,6 +18,8 @@ LIVE_SCORE = "live_score"
 MARGIN, RIVAL = "margin", "rival"
 LIVE_MARGIN, LIVE_RIVAL = "live_margin", "live_rival"
 LIVE_PROBABILITIES = "live_probabilities"
+LIVE_CONFIDENT, LIVE_FAMILIARITY = "live_confident", "live_familiarity"
+CORRECTED = "corrected"  # `correct` has changed its label since the live model was judged
 CURRENT = "current"  # among the rows whose scores this run reports
 REFERENCE = "reference"  # among the rows that the live model was blessed on
 FAIR = "fair"  # neither model's answer comes from a fit that learned from it
@@ -33,11 +35,23 @@ class Comparison(BaseModel):
     smoothed_gain: float | None = None
     margin: float
     """The gain is known to within this, one-sided, at `gate.confidence`."""
+    unit: float = 1.0
+    """The change in the metric that is a gain of 1. For an error, minus the scale's extent."""
+    summary: str = ""
+    """Both figures with their intervals, as part of a sentence."""
+
+    def size(self, gain: float) -> str:
+        """A gain or loss in the metric's own terms, without its sign."""
+        return f"{100 * gain:.1f} points" if self.unit == 1 else f"{gain * abs(self.unit):.3f}"
+
+    @property
+    def plain_gain(self) -> float:
+        return (self.candidate - self.live) / self.unit
 
     @property
     def gain(self) -> float:
         """The candidate's lead, with part credit for near misses where the record has that."""
-        return self.candidate - self.live if self.smoothed_gain is None else self.smoothed_gain
+        return self.plain_gain if self.smoothed_gain is None else self.smoothed_gain
 
 
 class Check(BaseModel):

@@ -7,12 +7,14 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 from reviewflow import features as names
-from reviewflow.decision import decide
 from reviewflow.model_card import ModelCard
+from reviewflow.models.confidence import Confidence
 from reviewflow.models.recipe import Recipe
 from reviewflow.models.scorer import ExplainingScorer, Scorer
 from reviewflow.models.training.checkpoints import VARIABLES
 from reviewflow.serving.warmup import write_warmup
+from reviewflow.tasks import ops
+from reviewflow.tasks.ordered import Scale
 from reviewflow.transform.keys import ENCODE_SIGNATURE, IDS
 from reviewflow.transform.preprocessing import TransformGraph
 
@@ -21,7 +23,9 @@ Outputs = dict[str, tf.Tensor]
 _STRINGS = tf.TensorSpec([None], tf.string)
 
 
-def export(scorer: Scorer, transform_graph: str, recipe: Recipe, folder: Path) -> None:
+def export(
+    scorer: Scorer, confidence: Confidence, transform_graph: str, recipe: Recipe, folder: Path
+) -> None:
     """Write the SavedModel, its card and its warm-up requests."""
     # Only plain variables are tracked: a tracked Keras 3 model gives an export that loads in
     # Python and finds no variables in TensorFlow Serving.
@@ -32,46 +36,71 @@ def export(scorer: Scorer, transform_graph: str, recipe: Recipe, folder: Path) -
     tf.saved_model.save(
         root,
         str(folder),
-        signatures=_signatures(scorer, root.transform, recipe),
+        signatures=_signatures(scorer, confidence, root.transform, recipe),
         options=tf.saved_model.SaveOptions(experimental_custom_gradients=False),
     )
     if len(recipe.text_columns) > 1:
         _name_inputs(folder / "saved_model.pb", recipe.text_columns)
     for name in scorer.training_assets:
         (folder / "assets" / name).write_bytes(b"")
-    ModelCard(
-        recipe.task.classes,
-        recipe.task.positive_label,
+    _card(scorer, confidence, recipe).write(folder)
+    write_warmup(folder)
+
+
+def _card(scorer: Scorer, confidence: Confidence, recipe: Recipe) -> ModelCard:
+    task, decision = recipe.task, confidence.decision
+    return ModelCard(
+        task.classes,
+        task.positive_label,
         scorer.parameters,
         text_columns=list(recipe.text_columns),
         answer_weights=None if scorer.answer_weights is None else scorer.answer_weights.tolist(),
         cost=scorer.cost,
         pretrained=list(scorer.pretrained),
-    ).write(folder)
-    write_warmup(folder)
+        kind=task.kind,
+        values=task.values if isinstance(task, Scale) else [],
+        median=isinstance(task, Scale) and task.median,
+        promised_precision=recipe.abstain.precision,
+        least_sureness=decision.least_sureness,
+        other_class=decision.other_class,
+        abstention=confidence.account,
+    )
 
 
 def _signatures(
-    scorer: Scorer, transform: TransformGraph, recipe: Recipe
+    scorer: Scorer, confidence: Confidence, transform: TransformGraph, recipe: Recipe
 ) -> dict[str, Callable[..., Outputs]]:
-    task, weights = recipe.task, scorer.answer_weights
+    task, decision, graph = recipe.task, confidence.decision, ops.tensorflow()
     traced = tf.function(input_signature=[_STRINGS], autograph=False)
     # Traced once, and called by every signature.
-    score = tf.function(scorer.probabilities, autograph=False)
+    assess = tf.function(scorer.assess, autograph=False)
 
     def score_examples(examples: tf.Tensor) -> tf.Tensor:
         spec = {names.TEXT: tf.io.FixedLenFeature([], tf.string)}
-        return score(transform(tf.io.parse_example(examples, spec)[names.TEXT]))
+        return assess(transform(tf.io.parse_example(examples, spec)[names.TEXT]))[0]
+
+    def classes_for(probabilities: tf.Tensor) -> tf.Tensor:
+        return tf.tile([task.classes], [tf.shape(probabilities)[0], 1])
 
     def predict(text: tf.Tensor) -> Outputs:
-        return task.outputs(score(transform(text)), weights)
+        probabilities, familiarity = assess(transform(text))
+        best = decision.best(probabilities, graph)
+        familiarity -= confidence.least_familiarity
+        return task.own_outputs(probabilities, decision.weights, graph) | {
+            names.LABEL: tf.gather(task.classes, best),
+            names.SCORE: graph.pick(probabilities, best),
+            names.PROBABILITIES: probabilities,
+            names.CLASSES: classes_for(probabilities),
+            names.CONFIDENT: decision.confident(probabilities, familiarity, graph),
+            names.FAMILIARITY: familiarity,
+        }
 
     def predict_joined(*columns: tf.Tensor) -> Outputs:
         return predict(tf.strings.join(columns, names.TEXT_SEPARATOR))
 
     def classify(inputs: tf.Tensor) -> Outputs:
-        outputs = task.outputs(score_examples(inputs), weights)
-        return {"classes": outputs[names.CLASSES], "scores": outputs[names.PROBABILITIES]}
+        probabilities = score_examples(inputs)
+        return {"classes": classes_for(probabilities), "scores": probabilities}
 
     def regress(inputs: tf.Tensor) -> Outputs:
         return {"outputs": score_examples(inputs)[:, task.classes.index(str(task.positive_label))]}
@@ -79,7 +108,7 @@ def _signatures(
     def explain(text: tf.Tensor) -> Outputs:
         assert isinstance(scorer, ExplainingScorer)
         features = transform(text)
-        chosen = decide(score(features), weights, tf.argmax)
+        chosen = decision.best(assess(features)[0], graph)
         tokens, effects = scorer.explain(features, chosen, transform)
         return {
             names.LABEL: tf.gather(task.classes, chosen),

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     import tensorflow as tf
 
     from reviewflow.models.job import Fitted, Job
+    from reviewflow.tasks.task import Task
     from reviewflow.transform.preprocessing import Features
 
 
@@ -21,7 +22,7 @@ class FamilyFeatures(Protocol):
     SERVING_ONLY: tuple[str, ...]
     """Features that the export needs and the Trainer does not, so they are not written."""
 
-    def features(self, inputs: dict[str, "tf.Tensor"], text: Any, classes: int) -> "Features":
+    def features(self, inputs: dict[str, "tf.Tensor"], text: Any, task: "Task") -> "Features":
         """Dense or ragged features of int64, float32 or string, with a row for each text."""
 
 

@@ -54,3 +54,6 @@ class Fitted:
     crossed: np.ndarray | None = None
     """[training and validation rows, classes], where rows have folds: each row's probabilities
     from a fit that saw no row of its fold. Those of a row without a fold mean nothing."""
+    familiarity: np.ndarray | None = None
+    """As the scorer assesses it, for the rows of `crossed`, or else for the validation rows. It is
+    NaN for a row that was not scored as the export would score it."""

@@ -14,6 +14,7 @@ from reviewflow.examples.crossed import CrossedAnswers
 from reviewflow.features import EXPORT_FOLDER, FOLD, KEY, NO_FOLD, TRAIN, VALIDATION
 from reviewflow.memory import reusing_memory
 from reviewflow.model_card import TUNED_FILE, export_in
+from reviewflow.models.confidence import Confidence, settle_confidence
 from reviewflow.models.export import export
 from reviewflow.models.job import Fitted, Job
 from reviewflow.models.recipe import Recipe
@@ -64,25 +65,30 @@ class Order(Section):
         if replicas.count > 1:
             fitted.log.notes["replicas"] = replicas.count
         fitted.log.notes |= {f"tuned {key}": value for key, value in self.tuned.items()}
+        confidence = settle_confidence(fitted, self.recipe, self.uris["examples"])
         report("exporting", 1.0)
         # Written locally and then copied, since artifacts may be on any file system.
         with TemporaryDirectory() as model, TemporaryDirectory() as record:
-            export(fitted.scorer, self.uris["transform_graph"], self.recipe, Path(model))
+            export(
+                fitted.scorer, confidence, self.uris["transform_graph"], self.recipe, Path(model)
+            )
             if self.tuned:
                 Path(model, TUNED_FILE).write_text(json.dumps(self.tuned), encoding="utf-8")
             fitted.log.write(Path(record))
             if fitted.word_vectors:
                 fitted.word_vectors.write(Path(record))
             if fitted.crossed is not None:
-                self._crossed_answers(fitted).write(Path(record))
+                self._crossed_answers(fitted, confidence).write(Path(record))
             copy_folder(Path(model), locate(self.uris["model"]) / EXPORT_FOLDER)
             copy_folder(Path(record), locate(self.uris["model_run"]))
 
-    def _crossed_answers(self, fitted: Fitted) -> CrossedAnswers:
+    def _crossed_answers(self, fitted: Fitted, confidence: Confidence) -> CrossedAnswers:
         keys, folds = (
             read_feature(self.uris["examples"], [TRAIN, VALIDATION], name, np.int64).values
             for name in (KEY, FOLD)
         )
         assert fitted.crossed is not None
         held = folds != NO_FOLD
-        return CrossedAnswers(keys[held], fitted.crossed[held])
+        return CrossedAnswers(
+            keys[held], fitted.crossed[held], confidence.familiarity(fitted)[held]
+        )

@@ -13,8 +13,9 @@ from reviewflow.models.registry import (
     TrainingSettings,
 )
 from reviewflow.section import Section
+from reviewflow.tasks.abstention import AbstainSettings
+from reviewflow.tasks.kinds import AnyTask, new_task
 from reviewflow.tasks.scores import Metric
-from reviewflow.tasks.single import SingleLabel
 
 
 class FeatureRecipe(Section):
@@ -22,7 +23,7 @@ class FeatureRecipe(Section):
 
     family: FamilyName
     text: TextSettings
-    task: SingleLabel
+    task: AnyTask
     reading: Reading | None = None
 
 
@@ -30,8 +31,9 @@ class Recipe(Section):
     text: TextSettings
     model: ModelSettings
     training: TrainingSettings
-    task: SingleLabel
+    task: AnyTask
     metric: Metric
+    abstain: AbstainSettings = AbstainSettings()
     reading: Reading | None = None
     """What `model.pretrained` came to, for this data."""
     text_columns: tuple[str, ...] = ()
@@ -45,7 +47,7 @@ class Recipe(Section):
     @property
     def features(self) -> FeatureRecipe:
         text = self.text.model_copy(update={"pad": "end"})
-        task = self.task.model_copy(update={"positive": None})
+        task = new_task("multiple" if self.task.tagged else "single", self.task.classes)
         return FeatureRecipe(family=self.model.family, text=text, task=task, reading=self.reading)
 
     def changed(self, values: Mapping[str, Any]) -> "Recipe":

@@ -22,7 +22,7 @@ class Scorer(ABC):
     training_assets: tuple[str, ...] = ()
     """Files of the Transform graph that no signature reads. The export holds them empty."""
     answer_weights: np.ndarray | None = None
-    """float32 [classes], if the decision is to favour some."""
+    """float32 [classes], for the task's decision."""
     pretrained: tuple[str, ...] = ()
     """The names of the encoders in it."""
     cost: Cost = Cost()
@@ -45,6 +45,12 @@ class Scorer(ABC):
     def probabilities(self, features: Features) -> tf.Tensor:
         """float32 [n, classes]."""
 
+    def assess(self, features: Features) -> tuple[tf.Tensor, tf.Tensor]:
+        """The probabilities, and how familiar each text is, on any scale on which foreign texts
+        are lower. Unless a family says otherwise, all are alike."""
+        probabilities = self.probabilities(features)
+        return probabilities, tf.zeros_like(probabilities[:, 0])
+
 
 class ExplainingScorer(Scorer):
     """Its export also gets the `explain` signature."""
@@ -54,10 +60,3 @@ class ExplainingScorer(Scorer):
         self, features: Features, chosen: tf.Tensor, featurise: Featuriser
     ) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
         """Each text's tokens, and how far each moved the answer toward its `chosen` class."""
-
-
-def log_odds(logits: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
-    """Of each row's chosen class against all the others: what `explain` accounts for."""
-    is_chosen = tf.one_hot(chosen, logits.shape[1])
-    others = tf.reduce_logsumexp(logits - 1e9 * is_chosen, axis=1)
-    return tf.reduce_sum(logits * is_chosen, axis=1) - others

@@ -8,10 +8,11 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from reviewflow.errors import ReviewflowError
-from reviewflow.features import KEY, LABEL, SCORE, SPAN, TEXT
+from reviewflow.features import CONFIDENT, KEY, LABEL, SCORE, SPAN, TEXT
 from reviewflow.gate.verdict import (
     CURRENT,
     FAIR,
+    LIVE_CONFIDENT,
     LIVE_PREDICTED,
     LIVE_SCORE,
     PREDICTED,
@@ -23,9 +24,21 @@ from reviewflow.reports.curves import curves
 from reviewflow.reports.passages import MOST_CHARACTERS, Passage, Weights, passage
 from reviewflow.serving.classifier import Classifier
 from reviewflow.storage import Location, on_disk, readable
+from reviewflow.tasks.task import Task
 
 _log = logging.getLogger(__name__)
-_COLUMNS = (LABEL, KEY, SPAN, CURRENT, FAIR, PREDICTED, SCORE, LIVE_PREDICTED, LIVE_SCORE)
+_COLUMNS: tuple[str, ...] = (
+    LABEL,
+    KEY,
+    SPAN,
+    CURRENT,
+    FAIR,
+    PREDICTED,
+    SCORE,
+    LIVE_PREDICTED,
+    LIVE_SCORE,
+)
+_COLUMNS += (CONFIDENT, LIVE_CONFIDENT)
 _MISTAKES = 10
 _DISAGREEMENTS = 4
 
@@ -55,9 +68,7 @@ class Answers:
     """Rows that the live model was trained on."""
 
 
-def read_answers(
-    evaluation: Location, export: Location | None, classes: list[str], positive: str | None
-) -> Answers:
+def read_answers(evaluation: Location, export: Location | None, task: Task) -> Answers:
     with pq.ParquetFile(readable(evaluation / SCORES_FILE)) as scores:
         columns = [name for name in _COLUMNS if name in scores.schema_arrow.names]
         rows = scores.read(columns).to_pandas().reset_index(drop=True)
@@ -80,8 +91,8 @@ def read_answers(
         return Examples(len(among), shown)
 
     return Answers(
-        confusion(rows[LABEL], rows[PREDICTED]),
-        curves(rows, classes, positive),
+        confusion(rows[LABEL], rows[PREDICTED], task),
+        curves(rows, task),
         examples(wrong, worst),
         {title: examples(part, starkest[title]) for title, part in disputed.items()},
         known_to_live=int((~rows[FAIR]).sum()),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from reviewflow.tasks.metrics import wilson_interval, z_score
+from reviewflow.tasks.metrics import interval_of
 
 Tone = Literal["candidate", "live", "quiet", "faint", "guide", "failed"]
 Point = tuple[float, float]
@@ -89,7 +89,7 @@ class Estimate:
 
     @classmethod
     def of_share(cls, tone: Tone, share: float, rows: int) -> Self:
-        return cls(tone, share, *wilson_interval(share, rows, z_score(0.975)))
+        return cls(tone, share, *interval_of(share, rows))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from reviewflow.gate.settings import GateSettings
 from reviewflow.gate.verdict import Verdict
 from reviewflow.reports.charts import Axis, Bar, Bars, Estimate, Tone, ends_of
 from reviewflow.reports.pages import points
-from reviewflow.tasks.scores import METRIC_NAMES, Scores, SliceScores
+from reviewflow.tasks.scores import METRIC_NAMES, Metric, Scores, SliceScores, figure
 
 _MOST_SLICES = 12
 # The interval of a smaller slice says nothing, and would squeeze all the others.
@@ -18,20 +18,23 @@ def _models(verdict: Verdict) -> dict[Tone, Scores]:
     return models | {"live": verdict.live} if verdict.live else models
 
 
-def accuracies(verdict: Verdict) -> Bars:
-    ranges = [
-        Bar(
-            tone.capitalize(),
-            scores.rows,
-            f"{scores.accuracy:.1%}",
-            [Estimate(tone, scores.accuracy, *scores.accuracy_interval)],
-        )
-        for tone, scores in _models(verdict).items()
-    ]
-    return Bars("Accuracy, with 95% intervals", Axis.of_shares(ends_of(ranges)), ranges)
+def headline_metric(scores: Scores) -> Metric:
+    return (
+        "micro_f1" if scores.micro_f1 is not None else "accuracy" if scores.mae is None else "mae"
+    )
 
 
-def differences(verdict: Verdict, gate: GateSettings) -> Bars | None:
+def headlines(verdict: Verdict) -> Bars:
+    metric, ranges = headline_metric(verdict.candidate), []
+    for tone, scores in _models(verdict).items():
+        value, interval = getattr(scores, metric), getattr(scores, f"{metric}_interval")
+        estimate = Estimate(tone, value, *interval)
+        ranges.append(Bar(tone.capitalize(), scores.rows, figure(value, metric), [estimate]))
+    name, axis = METRIC_NAMES[metric], Axis.over if metric == "mae" else Axis.of_shares
+    return Bars(f"{name[0].upper()}{name[1:]}, with 95% intervals", axis(ends_of(ranges)), ranges)
+
+
+def differences(verdict: Verdict, gate: GateSettings, metric: Metric) -> Bars | None:
     ranges = []
     for found in verdict.comparisons:
         gain = found.gain
@@ -40,13 +43,16 @@ def differences(verdict: Verdict, gate: GateSettings) -> Bars | None:
         ranges.append(Bar(f"On {found.on}", found.rows, points(gain), [estimate]))
     if not ranges:
         return None
+    title = f"Change in {METRIC_NAMES[metric]}, in points"
+    smoothed = verdict.comparisons[0].smoothed_gain is not None
     return Bars(
-        f"Change in {METRIC_NAMES[gate.metric]}, in points",
+        "Fall in the error, in hundredths of the whole scale" if metric == "mae" else title,
         Axis.over([*ends_of(ranges), 0, -gate.tolerance], _signed),
         ranges,
-        "Paired row by row, with part credit for close calls. Each end of a bar holds at "
-        f"{gate.confidence * 100:g}% confidence. The gate refuses a bar that lies wholly left of "
-        f"the dashed tolerance, or a last one that reaches below {_signed(-gate.max_loss)}.",
+        f"Paired row by row{', with part credit for close calls' * smoothed}. Each end of a bar "
+        f"holds at {gate.confidence * 100:g}% confidence. The gate refuses a bar that lies wholly "
+        f"left of the dashed tolerance, or a last one that reaches below "
+        f"{_signed(-gate.max_loss)}.",
         limit=-gate.tolerance,
     )
 

@@ -5,10 +5,11 @@ import pandas as pd
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
-from reviewflow.features import LABEL, SCORE
-from reviewflow.gate.verdict import LIVE_PREDICTED, LIVE_SCORE, PREDICTED
+from reviewflow.features import CONFIDENT, LABEL, SCORE
+from reviewflow.gate.verdict import LIVE_CONFIDENT, LIVE_PREDICTED, LIVE_SCORE, PREDICTED
 from reviewflow.reports.charts import Axis, Line, Plot, Point, Tone
 from reviewflow.tasks.metrics import calibration_error, calibration_gaps
+from reviewflow.tasks.task import Task
 
 _MODELS: dict[Tone, tuple[str, str]] = {
     "live": (LIVE_PREDICTED, LIVE_SCORE),
@@ -45,11 +46,14 @@ def roc(wanted: np.ndarray, scores: np.ndarray) -> Curve:
     return x, y, float(auc(x, y))
 
 
-def curves(rows: pd.DataFrame, classes: list[str], positive: str | None) -> list[Plot]:
+def curves(rows: pd.DataFrame, task: Task) -> list[Plot]:
+    positive = task.positive_label
     answers = {
         tone: (rows[answer], rows[score].to_numpy(float))
         for tone, (answer, score) in _MODELS.items()
-        if answer in rows and rows[answer].isin(classes).all() and rows[score].notna().all()
+        if answer in rows
+        and rows[score].notna().all()
+        and (task.tagged or rows[answer].isin(task.classes).all())
     }
     if not answers:
         return []
@@ -58,8 +62,7 @@ def curves(rows: pd.DataFrame, classes: list[str], positive: str | None) -> list
     }
     is_positive = (rows[LABEL] == positive).to_numpy()
     if not 0 < is_positive.sum() < len(rows):
-        caption = "Over all classes, as less and less confident answers are accepted."
-        return [_precision_plot(hits, len(rows), caption), _calibration_plot(hits)]
+        return [_coverage_plot(hits, rows), _calibration_plot(hits)]
     rankings = {
         tone: (is_positive, np.where(said == positive, score, 1 - score))
         for tone, (said, score) in answers.items()
@@ -68,6 +71,7 @@ def curves(rows: pd.DataFrame, classes: list[str], positive: str | None) -> list
     return [
         _roc_plot(rankings, caption),
         _precision_plot(rankings, is_positive.sum(), caption),
+        _coverage_plot(hits, rows),
         _calibration_plot(hits),
     ]
 
@@ -92,6 +96,23 @@ def _precision_plot(rankings: dict[Tone, Ranking], total: int, caption: str) -> 
     ]
     y = Axis.of_shares([1, *(y for line in lines for _, y in line.points)], "Precision")
     return Plot("Precision and recall", Axis.of_shares(title="Recall"), y, lines, caption)
+
+
+def _coverage_plot(hits: dict[Tone, Ranking], rows: pd.DataFrame) -> Plot:
+    lines, flags = [], {"candidate": CONFIDENT, "live": LIVE_CONFIDENT}
+    for tone, (right, scores) in hits.items():
+        first = min(_LEAST_BIN_ROWS, len(right))
+        counts = np.unique(np.linspace(first, len(right), _MOST_POINTS).astype(int))
+        precision = right[np.argsort(-scores, kind="stable")].cumsum()[counts - 1] / counts
+        points = list(zip((counts / len(right)).tolist(), precision.tolist(), strict=True))
+        lines.append(Line(tone.capitalize(), tone, points))
+        if flags[tone] in rows and (confident := rows[flags[tone]].to_numpy(bool)).any():
+            point = confident.mean(), right[confident].mean()
+            tip = "Confident of {:.1%}, and right on {:.1%} of those".format(*point)
+            lines.append(Line("", tone, [point], [tip]))
+    y = Axis.of_shares([1, *(y for line in lines for _, y in line.points)], "Share that is right")
+    caption = "As less and less sure answers are accepted. A dot marks the confident ones."
+    return Plot("Precision and coverage", Axis.of_shares(title="Coverage"), y, lines, caption)
 
 
 def _calibration_plot(hits: dict[Tone, Ranking]) -> Plot:

@@ -10,12 +10,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reviewflow import __version__
 from reviewflow.atomic import drafting, remove_drafts
+from reviewflow.tasks.scores import figure
+from reviewflow.tasks.tags import shown
 from reviewflow.terminal import printable
 
 
 def write_page(path: Path, template: str, **facts: Any) -> None:
     """The page appears by one rename. A draft that a crash left is replaced by the next one."""
-    html = printable(_environment().get_template(template).render(facts), keep_lines=True)
+    html = printable(environment().get_template(template).render(facts), keep_lines=True)
     path.parent.mkdir(exist_ok=True)
     # Not the workspace's lock: opening a report must never turn a run away.
     with FileLock(path.with_name(".lock")), drafting(path) as draft:
@@ -52,22 +54,24 @@ def _when(moment: datetime) -> str:
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["release"] = __version__
-    environment.tests["about"] = lambda note, *openings: note.startswith(openings)
-    environment.filters |= {
+    templates.globals["release"] = __version__
+    templates.tests["about"] = lambda note, *openings: note.startswith(openings)
+    templates.filters |= {
         "compact": compact,
+        "figure": figure,
+        "label": shown,
         "number": "{:,}".format,
         "percent": _percent,
         "points": points,
         "shorten": shorten,
         "when": _when,
     }
-    return environment
+    return templates

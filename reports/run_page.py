@@ -56,11 +56,14 @@ def _judged(run: Run, evaluation: Location, export: Location | None) -> dict[str
     verdict, gate = Verdict.read(evaluation), run.settings.gate
     return {
         "verdict": verdict,
-        "metrics": METRIC_NAMES,
-        "accuracies": comparison.accuracies(verdict),
-        "differences": comparison.differences(verdict, gate),
+        "metrics": {
+            m: n for m, n in METRIC_NAMES.items() if getattr(verdict.candidate, m) is not None
+        },
+        "headline": comparison.headline_metric(verdict.candidate),
+        "headlines": comparison.headlines(verdict),
+        "differences": comparison.differences(verdict, gate, run.metric),
         "slices": comparison.slices(verdict),
-        "answers": read_answers(evaluation, export, run.classes, run.positive_label),
+        "answers": read_answers(evaluation, export, run.task),
     }
 
 

@@ -44,7 +44,7 @@ class Classifier:
         if card is None:
             raise InputError(f"{export} is not a model that reviewflow exported.")
         self.classes = card.classes
-        self._card, self._bounded = card, bounded
+        self.card, self._bounded = card, bounded
         self._columns = trained_columns(export, card)
         self._oversize = threading.Lock()
         self._session = Session(export, SessionOptions(inline=True))
@@ -81,9 +81,9 @@ class Classifier:
 
         Texts of like length share a run, since a graph pads them to the longest.
         """
-        costs = np.array(costs_of(self._card, name, texts))
+        costs = np.array(costs_of(self.card, name, texts))
         if self._bounded:
-            require_affordable(self._card, texts, costs.tolist())
+            require_affordable(self.card, texts, costs.tolist())
         for start in range(0, len(texts), _SORTED_TEXTS):
             order = np.argsort(-costs[start : start + _SORTED_TEXTS], kind="stable")
             ranked, ranked_costs = (

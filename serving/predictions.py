@@ -1,6 +1,6 @@
 """A model's answers for some texts, in one shape whether they were made here or by a server."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -9,15 +9,29 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from reviewflow.errors import InputError
-from reviewflow.features import CLASSES, LABEL, PROBABILITIES, SCORE, TEXT, TOKENS, WEIGHTS
+from reviewflow.features import (
+    CHOSEN,
+    CLASSES,
+    CONFIDENT,
+    EXPECTED,
+    FAMILIARITY,
+    LABEL,
+    PROBABILITIES,
+    SCORE,
+    TEXT,
+    TOKENS,
+    WEIGHTS,
+)
 from reviewflow.notebook import MOST_ROWS, rows_html
 from reviewflow.serving.tensors import Tensors
 from reviewflow.serving.texts import Texts
+from reviewflow.tasks.tags import joined, shown
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+VERSION = "version"  # an output that the server adds while a canary takes a share
 Explanation = list[tuple[str, float]]
 """A text's tokens in order, each with how far it moved the answer toward the label."""
 Label: TypeAlias = Any
@@ -31,6 +45,14 @@ class Prediction:
     """The label's probability."""
     probabilities: dict[str, float]
     explanation: Explanation | None = None
+    confident: bool = True
+    """Whether to act on the answer."""
+    labels: list[str] | None = None
+    """With tags, those that apply, likeliest first."""
+    expected: float | None = None
+    """With a scale, the mean of the probabilities."""
+    version: int | None = None
+    """The version that gave this answer, where that is known."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +69,16 @@ class Predictions:
     """The version that answered. None from a `Classifier`, or if it changed between chunks."""
     explanations: list[Explanation] | None = None
     texts: Texts | None = field(default=None, repr=False, compare=False)
+    confident: np.ndarray = field(default_factory=lambda: np.empty(0, bool), kw_only=True)
+    """[n]. All true from a model that was made before there was such an output."""
+    familiarity: np.ndarray = field(default_factory=lambda: np.empty(0, "f4"), kw_only=True)
+    """[n]: below 0 for a text like nothing the model was trained on. NaN from such a model."""
+    chosen: np.ndarray | None = field(default=None, kw_only=True)
+    """With tags, [n, k]: those that apply."""
+    expected: np.ndarray | None = field(default=None, kw_only=True)
+    """With a scale, [n]."""
+    versions: list[int | None] | None = field(default=None, kw_only=True)
+    """Each answer's, where they differ, as while a canary takes a share of the texts."""
 
     @classmethod
     def of(
@@ -56,12 +88,18 @@ class Predictions:
         if missing := {LABEL, SCORE, PROBABILITIES, *([] if classes else [CLASSES])} - set(outputs):
             names = ", ".join(sorted(missing))
             raise InputError(f"That model is not one of reviewflow's: it has no output {names}.")
+        rows = len(outputs[SCORE])
         return cls(
             [label.decode() for label in outputs[LABEL]],
             outputs[SCORE],
             outputs[PROBABILITIES],
             list(classes) or [name.decode() for name in outputs[CLASSES][0]],
             version,
+            confident=outputs[CONFIDENT] if CONFIDENT in outputs else np.ones(rows, bool),
+            familiarity=outputs[FAMILIARITY] if FAMILIARITY in outputs else _unknown(rows),
+            chosen=outputs.get(CHOSEN),
+            expected=outputs.get(EXPECTED),
+            versions=outputs[VERSION].tolist() if not version and VERSION in outputs else None,
         )
 
     @classmethod
@@ -69,31 +107,80 @@ class Predictions:
         """Successive chunks as one. A class that a chunk's version lacked has probability 0."""
         names = list(dict.fromkeys(chain(classes, *(part.classes for part in parts))))
         columns = {name: column for column, name in enumerate(names)}
-        labels = [label for part in parts for label in part.labels]
-        scores = np.empty(len(labels), np.float32)
-        probabilities, end = np.zeros((len(labels), len(names)), np.float32), 0
-        for part in parts:
-            rows = slice(end, end := end + len(part.labels))
-            scores[rows] = part.scores
-            probabilities[rows, [columns[name] for name in part.classes]] = part.probabilities
+
+        def stacked(each: Iterable[np.ndarray], dtype: type) -> np.ndarray:
+            return np.concatenate([np.empty(0, dtype), *each])
+
+        def aligned(each: Iterable[np.ndarray], dtype: type) -> np.ndarray:
+            whole: np.ndarray = np.zeros((sum(map(len, parts)), len(names)), dtype)
+            end = 0
+            for part, values in zip(parts, each, strict=True):
+                rows = slice(end, end := end + len(part))
+                whole[rows, [columns[name] for name in part.classes]] = values
+            return whole
+
+        chosen = expected = None
+        if any(part.chosen is not None for part in parts):
+            chosen = aligned((part.marks for part in parts), bool)
+        if any(part.expected is not None for part in parts):
+            means = (_unknown(len(p)) if p.expected is None else p.expected for p in parts)
+            expected = stacked(means, np.float32)
         versions = {part.version for part in parts}
-        version = versions.pop() if len(versions) == 1 else None
-        return cls(labels, scores, probabilities, names, version)
+        each = [one for part in parts for one in part.versions or [part.version] * len(part)]
+        return cls(
+            [label for part in parts for label in part.labels],
+            stacked((part.scores for part in parts), np.float32),
+            aligned((part.probabilities for part in parts), np.float32),
+            names,
+            versions.pop() if len(versions) == 1 else None,
+            confident=stacked((part.confident for part in parts), bool),
+            familiarity=stacked((part.familiarity for part in parts), np.float32),
+            chosen=chosen,
+            expected=expected,
+            versions=each if len(set(each)) > 1 else None,
+        )
 
     def laid_out_as(self, texts: Texts) -> "Predictions":
         """These answers, for the texts that were present, with a row for each missing one too."""
         if len(self) == len(texts.values):
             return replace(self, texts=texts)
         rows = texts.spread(range(len(self)), missing=len(self))
-        return replace(
-            self,
-            labels=texts.spread(self.labels),
-            scores=np.append(self.scores, np.float32("nan"))[rows],
-            probabilities=np.pad(self.probabilities, [(0, 1), (0, 0)], constant_values=np.nan)[
-                rows
-            ],
-            texts=texts,
-        )
+
+        def spread(values: np.ndarray) -> np.ndarray:
+            missing = np.full((1, *values.shape[1:]), values.dtype != bool and np.nan, values.dtype)
+            return np.concatenate([values, missing])[rows]
+
+        arrays: dict[str, Any] = {
+            name: spread(values)
+            for name, values in vars(self).items()
+            if isinstance(values, np.ndarray)
+        }
+        arrays["versions"] = self.versions and texts.spread(self.versions)
+        return replace(self, labels=texts.spread(self.labels), texts=texts, **arrays)
+
+    @property
+    def marks(self) -> np.ndarray:
+        """[n, k]: each text's tags, or its one class."""
+        if self.chosen is not None:
+            return self.chosen
+        return np.array(self.labels, object)[:, None] == np.array(self.classes, object)
+
+    @property
+    def answers(self) -> list[Label]:
+        """Each whole answer as a label is stored: the class, or all the tags in one string."""
+        if self.chosen is None:
+            return self.labels
+        return [None if tags is None else joined(tags) for tags in self.tags()]
+
+    def tags(self) -> list[list[str] | None]:
+        return [self._tags_of(row) for row in range(len(self))]
+
+    def _tags_of(self, row: int) -> list[str] | None:
+        if self.chosen is None or self.labels[row] is None:
+            return None
+        columns = np.flatnonzero(self.chosen[row])
+        likeliest = columns[np.argsort(-self.probabilities[row, columns], kind="stable")]
+        return [self.classes[column] for column in likeliest]
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -104,6 +191,10 @@ class Predictions:
             self.scores[row].item(),
             dict(zip(self.classes, self.probabilities[row].tolist(), strict=True)),
             self.explanations[row] if self.explanations else None,
+            bool(self.confident[row]),
+            self._tags_of(row),
+            None if self.expected is None else self.expected[row].item(),
+            self.versions[row] if self.versions else self.version,
         )
 
     def __iter__(self) -> Iterator[Prediction]:
@@ -114,15 +205,21 @@ class Predictions:
         return list(self)
 
     def to_arrow(self) -> "pa.Table":
-        """`label`, `score`, `probability_CLASS` for each class, and any `explanation`."""
+        """`label`, `score`, `probability_CLASS` for each class, `confident`, and any `labels`,
+        `expected` and `explanation`."""
         import pyarrow as pa
 
         numbers = {SCORE: self.scores} | {
             f"probability_{name}": column
             for name, column in zip(self.classes, self.probabilities.T, strict=True)
         }
+        numbers[CONFIDENT] = self.confident
+        if self.expected is not None:
+            numbers[EXPECTED] = self.expected
         columns = {LABEL: pa.array(self.labels, pa.string())}
         columns |= {name: pa.array(column, from_pandas=True) for name, column in numbers.items()}
+        if self.chosen is not None:
+            columns["labels"] = pa.array(self.tags(), pa.list_(pa.string()))
         if self.explanations is not None:
             pair = pa.struct({"token": pa.string(), "weight": pa.float32()})
             columns["explanation"] = pa.array(self.explanations, pa.list_(pair))
@@ -140,12 +237,18 @@ class Predictions:
     def _repr_html_(self) -> str:
         rows = []
         for row in range(min(len(self), MOST_ROWS)):
-            shown = {TEXT: self.texts.values[row]} if self.texts else {}
-            shown |= {LABEL: self.labels[row], SCORE: self.scores[row].item()}
-            if self.explanations:
-                shown["explanation"] = described(self.explanations[row])
-            rows.append(shown)
+            cells: dict[str, Any] = {TEXT: self.texts.values[row]} if self.texts else {}
+            found = self[row]
+            cells[LABEL] = found.label if found.labels is None else shown(joined(found.labels))
+            cells |= {SCORE: found.score, CONFIDENT: found.confident}
+            if found.explanation:
+                cells["explanation"] = described(found.explanation)
+            rows.append(cells)
         return rows_html(rows, len(self))
+
+
+def _unknown(rows: int) -> np.ndarray:
+    return np.full(rows, np.nan, np.float32)
 
 
 def explanations(outputs: Tensors) -> list[Explanation]:

@@ -83,7 +83,9 @@ def _wrong_answers(client: Client, export: Path, texts: Sequence[str]) -> str | 
     card = ModelCard.read(export)
     if not card or together.shape != (len(texts) + len(_AWKWARD_TEXTS), len(card.classes)):
         return "The served model did not give one probability for each text and class."
-    if not np.allclose(together.sum(axis=1), 1, atol=1e-3):
+    if not ((together >= 0) & (together <= 1 + 1e-3)).all():
+        return "The served model's probabilities do not all lie between 0 and 1."
+    if card.kind != "multiple" and not np.allclose(together.sum(axis=1), 1, atol=1e-3):
         return "The served model's probabilities do not add up to 1."
     if not np.allclose(together[0], alone[0], atol=1e-4):
         return "The served model's answer for a text depends on the others in its request."

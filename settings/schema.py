@@ -21,6 +21,7 @@ from reviewflow.models.registry import ModelSettings, TextSettings, TrainingSett
 from reviewflow.models.tuning.settings import TuneSettings
 from reviewflow.section import Section
 from reviewflow.settings.distribute import DistributeSettings
+from reviewflow.tasks.abstention import AbstainSettings
 from reviewflow.workspace import StrPath
 
 DEFAULT_CONFIG = Path("reviewflow.toml")
@@ -117,6 +118,7 @@ class Settings(Section):
     training: TrainingSettings = TrainingSettings()
     tune: TuneSettings = TuneSettings()
     gate: GateSettings = GateSettings()
+    abstain: AbstainSettings = AbstainSettings()
     retention: RetentionSettings = RetentionSettings()
     metadata: MetadataSettings = MetadataSettings()
     artifacts: ArtifactSettings = ArtifactSettings()

@@ -8,12 +8,14 @@ from pydantic import BaseModel, BeforeValidator, Field, field_serializer
 
 from reviewflow.corpus.strays import may_be_a_text
 from reviewflow.corpus.summary import ReadSummary, RowCounts
-from reviewflow.features import GATE
+from reviewflow.features import GATE, LabelKind
 from reviewflow.models.pretrained.source import Reading
 from reviewflow.serving.demands import Demands
 from reviewflow.settings.schema import Settings
 from reviewflow.settings.stored import migrated
+from reviewflow.tasks.kinds import AnyTask, new_task
 from reviewflow.tasks.metrics import interval_of
+from reviewflow.tasks.scores import Figures, Metric
 
 # Only stored workspaces hold "compiled", which `reviewflow kubeflow` once recorded.
 Outcome = Literal["running", "pushed", "held", "refused", "failed", "interrupted", "compiled"]
@@ -110,6 +112,12 @@ class Run(BaseModel):
     classes: list[str] = []
     """Empty if nothing was trained."""
     positive_label: str | None = None
+    kind: LabelKind = "single"
+    values: list[float] = []
+    """For a scale, each class's place on it."""
+    figures: Figures = Figures()
+    split_sizes: dict[str, int] = {}
+    """With tags, `splits` do not add up to these."""
     spellings: dict[str, str] = {}
     """The class of each label in the files. Rows with any other label were set aside."""
     splits: dict[str, dict[str, int]] = {}
@@ -129,8 +137,22 @@ class Run(BaseModel):
 
     @property
     def accuracy_interval(self) -> tuple[float, float] | None:
-        rows = self.judged_rows or sum(self.splits.get(GATE, {}).values())
+        rows = self.judged_rows or self.rows_in(GATE)
         return None if self.accuracy is None or not rows else interval_of(self.accuracy, rows)
+
+    @property
+    def task(self) -> AnyTask:
+        median = self.settings.gate.metric == "mae"
+        return new_task(
+            self.kind, self.classes, positive=self.positive_label, values=self.values, median=median
+        )
+
+    @property
+    def metric(self) -> Metric:
+        return self.task.judged_by(self.settings.gate.metric)
+
+    def rows_in(self, split: str) -> int:
+        return self.split_sizes.get(split) or sum(self.splits.get(split, {}).values())
 
     @property
     def text_columns(self) -> list[str]:

@@ -1,17 +1,17 @@
 """One class for each text."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from reviewflow.decision import decide
-from reviewflow.features import CLASSES, LABEL, NO_CLASS, PROBABILITIES, SCORE
-from reviewflow.tasks.metrics import metric_of
+from reviewflow.errors import SettingsError
+from reviewflow.features import NO_CLASS
+from reviewflow.tasks.ops import NUMPY, Array, Ops, log_softmax
 from reviewflow.tasks.scores import Metric
-from reviewflow.tasks.task import Task, Weights
+from reviewflow.tasks.task import LEAST_PROBABILITY, Task, Weights
 
 if TYPE_CHECKING:
-    import pyarrow as pa
     import tensorflow as tf
 
 
@@ -26,48 +26,66 @@ class SingleLabel(Task):
     def positive_label(self) -> str | None:
         return (self.positive or self.classes[1]) if len(self.classes) == 2 else None
 
-    def targets(self, labels: "pa.Array") -> "pa.Array":
-        import pyarrow as pa
-        import pyarrow.compute as pc
+    @property
+    def score_columns(self) -> int:
+        """Two classes need only one: the second's score, less the first's."""
+        return 1 if len(self.classes) == 2 else len(self.classes)
 
-        return pc.index_in(labels, pa.array(self.classes)).fill_null(NO_CLASS)
+    def encode(self, labels: Iterable[str]) -> np.ndarray:
+        columns = {name: column for column, name in enumerate(self.classes)}
+        return np.array([columns.get(label, NO_CLASS) for label in labels], np.int64)
 
-    def probabilities(self, logits: "tf.Tensor") -> "tf.Tensor":
+    def decode(self, targets: np.ndarray) -> np.ndarray:
+        return np.array(self.classes, object)[targets]
+
+    def marks(self, targets: np.ndarray) -> np.ndarray:
+        return targets[:, None] == np.arange(len(self.classes))
+
+    def probabilities(self, logits: Array, ops: Ops = NUMPY) -> Array:
+        return ops.softmax(logits)
+
+    def logits(self, probabilities: Array, log: Array = np.log) -> Array:
+        return log(probabilities + LEAST_PROBABILITY)
+
+    def losses(self, marks: "tf.Tensor", logits: "tf.Tensor") -> tuple["tf.Tensor", "tf.Tensor"]:
         import tensorflow as tf
 
-        return tf.nn.softmax(logits)
+        right = tf.argmax(logits, 1) == tf.argmax(marks, 1)
+        return tf.nn.softmax_cross_entropy_with_logits(marks, logits), tf.cast(right, tf.float32)
 
-    def losses(self, targets: "tf.Tensor", logits: "tf.Tensor") -> tuple["tf.Tensor", "tf.Tensor"]:
-        """`targets` may also be [n, classes] probabilities."""
+    def surprise(self, logits: np.ndarray, marks: np.ndarray) -> np.ndarray:
+        return -(log_softmax(logits) * marks).sum(1)
+
+    def log_odds(self, logits: "tf.Tensor", best: "tf.Tensor") -> "tf.Tensor":
         import tensorflow as tf
 
-        if targets.shape.rank == 1:
-            losses = tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits)
-        else:
-            losses = tf.nn.softmax_cross_entropy_with_logits(targets, logits)
-            targets = tf.argmax(targets, 1)
-        return losses, tf.cast(tf.argmax(logits, 1) == targets, tf.float32)
+        is_best = tf.one_hot(best, logits.shape[1])
+        others = tf.reduce_logsumexp(logits - 1e9 * is_best, axis=1)
+        return tf.reduce_sum(logits * is_best, axis=1) - others
 
-    def outputs(self, probabilities: "tf.Tensor", weights: Weights) -> dict[str, "tf.Tensor"]:
-        import tensorflow as tf
+    def merits(self, probabilities: Array, weights: Weights) -> Array:
+        """What each answer is expected to be worth."""
+        return probabilities if weights is None else probabilities * weights
 
-        chosen = decide(probabilities, weights, tf.argmax)
-        return {
-            LABEL: tf.gather(self.classes, chosen),
-            SCORE: tf.gather(probabilities, chosen, batch_dims=1),
-            PROBABILITIES: probabilities,
-            CLASSES: tf.tile([self.classes], [tf.shape(probabilities)[0], 1]),
-        }
+    def best(self, probabilities: Array, weights: Weights, ops: Ops = NUMPY) -> Array:
+        return ops.argmax(self.merits(probabilities, weights))
 
     def answers(self, probabilities: np.ndarray, weights: Weights) -> np.ndarray:
-        return decide(probabilities, weights, np.argmax)
+        return self.best(probabilities, weights)
 
-    def score(self, metric: Metric, targets: np.ndarray, answers: np.ndarray) -> float:
-        counted = (targets[targets == answers], targets, answers)
-        return float(
-            metric_of(metric, *(np.bincount(c, minlength=len(self.classes)) for c in counted))
-        )
+    def sureness(self, probabilities: Array, weights: Weights, ops: Ops = NUMPY) -> Array:
+        return ops.pick(probabilities, self.best(probabilities, weights, ops))
 
-    def mean_loss(self, targets: np.ndarray, probabilities: np.ndarray) -> float:
-        right = probabilities[np.arange(len(targets)), targets]
-        return float(-np.log(np.maximum(right, 1e-12)).mean())
+    def regret(
+        self, probabilities: np.ndarray, weights: Weights, answers: np.ndarray
+    ) -> np.ndarray:
+        merits = self.merits(probabilities, weights)
+        return merits.max(1) - NUMPY.pick(merits, answers)
+
+    def judged_by(self, metric: Metric) -> Metric:
+        if metric == "mae":
+            raise SettingsError(
+                'gate.metric = "mae" needs labels that are a scale. If they are one, list them '
+                "from lowest to highest in labels.order."
+            )
+        return "accuracy" if metric == "micro_f1" else metric

@@ -1,16 +1,16 @@
 """Names of the features that go into `preprocessing_fn` and come out of it."""
 
-from reviewflow.features import FOLD, GROUP, KEY, TEXT, TRAIN, UNLABELLED, VALIDATION
+from reviewflow.features import FOLD, GROUP, KEY, LABEL, TEXT, TRAIN, UNLABELLED, VALIDATION
 
-CLASS_INDEX = "class_index"  # the label's place among the classes; NO_CLASS where there is none
 SPLIT = "split"  # the split's place in SPLITS
 IDS = "ids"
 
 SPLITS = (TRAIN, VALIDATION, UNLABELLED)
 
 # Each has shape [n]. Analyzers may read them all, but what a model reads comes from TEXT alone.
-ROW_FACTS = (CLASS_INDEX, FOLD, GROUP, KEY, SPLIT)
-INPUTS = (*ROW_FACTS, TEXT)
+ROW_NUMBERS = (FOLD, GROUP, KEY, SPLIT)
+ROW_STRINGS = (LABEL, TEXT)
+INPUTS = (*ROW_NUMBERS, *ROW_STRINGS)
 
 PADDING_ID = 0
 UNKNOWN_ID = 1

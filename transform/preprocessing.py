@@ -6,15 +6,15 @@ from collections.abc import Callable
 import tensorflow as tf
 import tensorflow_text  # noqa: F401  (a graph with a subword tokeniser loads only after this)
 
-from reviewflow.features import FOLD, GROUP, KEY, TEXT
-from reviewflow.transform.keys import CLASS_INDEX, ROW_FACTS
+from reviewflow.features import FOLD, GROUP, KEY, LABEL, TEXT
+from reviewflow.transform.keys import ROW_NUMBERS
 
 Features = dict[str, tf.Tensor | tf.RaggedTensor]
 
 
 def preprocessing_fn(inputs: dict[str, tf.Tensor], mapping: Callable[..., Features]) -> Features:
     """A family's `mapping`, beside what is known of each row. `keys.INPUTS` go in."""
-    return mapping(inputs) | {name: inputs[name] for name in (CLASS_INDEX, FOLD, GROUP, KEY)}
+    return mapping(inputs) | {name: inputs[name] for name in (FOLD, GROUP, KEY, LABEL)}
 
 
 def saved_model_of(transform_graph: str) -> str:
@@ -31,5 +31,5 @@ class TransformGraph(tf.Module):
 
     def __call__(self, texts: tf.Tensor) -> Features:
         unknown = tf.fill(tf.shape(texts), tf.constant(-1, tf.int64))
-        inputs = {TEXT: texts, **dict.fromkeys(ROW_FACTS, unknown)}
+        inputs = {TEXT: texts, LABEL: tf.zeros_like(texts), **dict.fromkeys(ROW_NUMBERS, unknown)}
         return self.loaded.transform_fn(*tf.nest.flatten(inputs))

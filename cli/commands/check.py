@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from reviewflow.corpus.summary import RowCounts, Skip
 
 _MOST_CLASSES = 50
+_HEADINGS = {"single": "Class", "multiple": "Tag", "ordered": "Step of the scale"}
 
 
 def command(
@@ -83,10 +84,12 @@ def _show_facts(result: "CheckResult") -> None:
 def _show_classes(result: "CheckResult") -> None:
     if not result.labels:
         return
-    classes = sorted(result.labels.items(), key=lambda item: -item[1])
+    classes = list(result.labels.items())
+    if result.kind != "ordered":
+        classes.sort(key=lambda item: -item[1])
     show("")
     show_table(
-        ["Tag" if result.kind == "multiple" else "Class", "Rows", "Share"],
+        [_HEADINGS[result.kind or "single"], "Rows", "Share"],
         [[name, f"{n:,}", f"{n / result.rows.kept:.1%}"] for name, n in classes[:_MOST_CLASSES]],
     )
     if more := classes[_MOST_CLASSES:]:

@@ -54,6 +54,7 @@ def command(
             "--version", metavar="N", min=0, max=2**63 - 1, help="By default the live one."
         ),
     ] = None,
+    run: options.RunModel = None,
     text: options.Text = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -83,6 +84,7 @@ def command(
             workspace=workspace,
             model=model,
             version=version,
+            run=run,
             server=client,
             explain=explain,
         )
@@ -100,13 +102,14 @@ def command(
             workspace=workspace,
             model=model,
             version=version,
+            run=run,
             server=client,
             explain=explain,
             probabilities=probabilities,
             data=data,
         )
-    if scored.version is None:
-        say("The server changed version meanwhile, so more than one scored these rows.")
+    if scored.version is None and server:
+        say("More than one of the server's versions scored these rows.")
     if as_json:
         show_json(scored)
     else:
@@ -130,10 +133,17 @@ def _client(server: str, model: str | None, version: int | None, tls_ca: Path | 
 def _show_predictions(texts: list[str], result: "Predictions", probabilities: bool) -> None:
     from reviewflow.serving.predictions import described
 
-    width = max(len(prediction.label) for prediction in result.predictions)
-    for text, prediction in zip(texts, result.predictions, strict=True):
+    answers = [
+        one.label if one.labels is None else ", ".join(one.labels) or "(no tag)" for one in result
+    ]
+    width = max(map(len, answers))
+    for text, answer, prediction in zip(texts, answers, result.predictions, strict=True):
         shown = text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"
-        lines = [f"{prediction.label:{width}}  {prediction.score:.3f}  {shown}"]
+        remarks = [] if prediction.expected is None else [f"expected {prediction.expected:.2f}"]
+        remarks += ["not sure"] * (not prediction.confident)
+        remarks += [f"version {prediction.version}"] * bool(result.versions)
+        aside = f"  ({'; '.join(remarks)})" * bool(remarks)
+        lines = [f"{answer:{width}}  {prediction.score:.3f}  {shown}{aside}"]
         if probabilities:
             lines.append(
                 "    " + "  ".join(f"{n} {p:.3f}" for n, p in prediction.probabilities.items())

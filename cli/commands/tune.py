@@ -72,7 +72,8 @@ def _show_trials(result: "TuneResult", keys: list[str]) -> None:
 
     def shown(score: float) -> str:
         plain = result.metric == "accuracy"
-        return with_interval(score, interval_of(score, result.validation_rows) if plain else None)
+        interval = interval_of(score, result.validation_rows) if plain else None
+        return with_interval(score, interval, result.metric)
 
     rows = [
         [

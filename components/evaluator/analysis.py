@@ -17,7 +17,16 @@ from tensorflow_model_analysis.writers import EvalConfigWriter, MetricsPlotsAndV
 
 from reviewflow.components.statistics.statistics_gen import as_features
 from reviewflow.examples.files import read_batches, write_batch
-from reviewflow.features import LABEL, LENGTH, LIVE_TEXT, PROBABILITIES, SCORE, TEXT
+from reviewflow.features import (
+    CONFIDENT,
+    FAMILIARITY,
+    LABEL,
+    LENGTH,
+    LIVE_TEXT,
+    PROBABILITIES,
+    SCORE,
+    TEXT,
+)
 from reviewflow.gate.answers import Answered
 from reviewflow.gate.slices import LENGTH_BANDS, slice_title
 from reviewflow.gate.verdict import (
@@ -31,8 +40,8 @@ from reviewflow.gate.verdict import (
 from reviewflow.model_card import ModelCard
 from reviewflow.serving.classifier import Classifier
 from reviewflow.storage import Location, on_disk
-from reviewflow.tasks.metrics import scores_from_counts
-from reviewflow.tasks.scores import Scores, SliceScores
+from reviewflow.tasks.decision import Decision
+from reviewflow.tasks.scores import Slices, SliceScores
 
 CANDIDATE, BASELINE = "candidate", "baseline"
 # Columns that hold each row's slice, for TFMA alone.
@@ -45,7 +54,10 @@ _WEIGHT = "weight"
 class Score(beam.DoFn):
     """Adds each model's answers to a file of rows, through the export that will be served."""
 
-    def __init__(self, candidate: Location, live: Location | None, folder: str) -> None:
+    def __init__(
+        self, candidate: Location, live: Location | None, folder: str, *, tagged: bool
+    ) -> None:
+        self._tagged = tagged
         self._exports, self._folder = {"": candidate, "live_": live}, folder
 
     def setup(self) -> None:
@@ -61,7 +73,8 @@ class Score(beam.DoFn):
             if export:
                 rows = self._answered(rows, prefix, export)
         write_batch(rows, self._folder, Path(path).stem)
-        yield from _weighted_cells(rows.filter(rows[CURRENT]))
+        current = rows.filter(rows[CURRENT])
+        yield from _weighted_cells(_right_or_wrong(current) if self._tagged else current)
 
     def _answered(self, rows: pa.Table, prefix: str, export: Location) -> pa.Table:
         """The export answers the rows that were not cross-scored, and is not loaded for none."""
@@ -70,20 +83,35 @@ class Score(beam.DoFn):
         asked = given.is_null().to_numpy(zero_copy_only=False)
         probabilities = np.zeros((len(rows), len(card.classes)), np.float32)
         probabilities[~asked] = given.flatten().to_numpy().reshape(-1, len(card.classes))
-        predicted = np.array(card.classes, object)[card.decide(probabilities)]
+        decision, familiarity = Decision.of(card), np.array(rows[prefix + FAMILIARITY], np.float32)
+        predicted = decision.labels(probabilities)
         if asked.any():
             if prefix not in self._models:
                 with on_disk(export) as local:
                     self._models[prefix] = Classifier(local)
             texts = pc.coalesce(rows[prefix + TEXT], rows[TEXT]).filter(asked)
             found = self._models[prefix].predict(texts.to_pylist())
-            probabilities[asked], predicted[asked] = found.probabilities, found.labels
+            probabilities[asked], predicted[asked] = found.probabilities, found.answers
+            familiarity[asked] = found.familiarity
         answers = Answered.of(card, probabilities, predicted, rows[LABEL].to_numpy())
-        rows = rows.drop_columns(prefix + PROBABILITIES)
+        # A model of an earlier release has no familiarity, and doubts nothing.
+        confident = decision.confident(probabilities, np.nan_to_num(familiarity))
+        rows = rows.drop_columns([prefix + PROBABILITIES, prefix + FAMILIARITY])
+        rows = rows.append_column(prefix + FAMILIARITY, pa.array(familiarity))
+        rows = rows.append_column(prefix + CONFIDENT, pa.array(confident))
         rows = rows.append_column(prefix + PROBABILITIES, pa.array(list(probabilities)))
         for name in (PREDICTED, SCORE, MARGIN, RIVAL):
             rows = rows.append_column(prefix + name, pa.array(getattr(answers, name)))
         return rows
+
+
+def _right_or_wrong(rows: pa.Table) -> pa.Table:
+    """For tags, of which there are too many sets for TFMA to have a slice for each."""
+    names = [name for name in (LABEL, *_ANSWERS.values()) if name in rows.column_names]
+    verdicts = {
+        name: pc.if_else(pc.equal(rows[name], rows[LABEL]), "right", "wrong") for name in names
+    }
+    return pa.table({name: verdicts.get(name, rows[name]) for name in rows.column_names})
 
 
 def _weighted_cells(rows: pa.Table) -> Iterator[pa.RecordBatch]:
@@ -141,9 +169,9 @@ def _eval_config(slices: Sequence[str], with_baseline: bool) -> config_pb2.EvalC
     )
 
 
-def read_scores(folder: str, model: str = CANDIDATE) -> Scores:
-    """One model's scores, from the metrics that TFMA wrote to `folder`."""
-    found: dict[str, dict[str, SliceScores]] = defaultdict(dict)
+def read_slices(folder: str, model: str) -> Slices:
+    """One model's accuracy by slice, from the metrics that TFMA wrote to `folder`."""
+    found: Slices = defaultdict(dict)
     for metrics in tfma.load_metrics(folder):
         values = {
             entry.key.name: entry.value.double_value.value
@@ -154,18 +182,12 @@ def read_scores(folder: str, model: str = CANDIDATE) -> Scores:
             found[key.column][key.bytes_value.decode()] = SliceScores(
                 rows=round(values["rows"]), accuracy=values["accuracy"]
             )
-    scores = scores_from_counts(
-        hits={name: round(s.accuracy * s.rows) for name, s in found[LABEL].items()},
-        actual={name: s.rows for name, s in found[LABEL].items()},
-        answered={name: s.rows for name, s in found[_ANSWERS[model]].items()},
-    )
+    slices = {}
     for column in sorted(name.removeprefix(BY) for name in found if name.startswith(BY)):
         values_found = found[BY + column]
         order = LENGTH_BANDS if column == LENGTH else sorted(values_found)
-        scores.slices[slice_title(column)] = {
-            v: values_found[v] for v in order if v in values_found
-        }
-    return scores
+        slices[slice_title(column)] = {v: values_found[v] for v in order if v in values_found}
+    return slices
 
 
 def write_for_scoring(rows: pd.DataFrame, slices: dict[str, pd.Series], folder: str) -> None:

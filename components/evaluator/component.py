@@ -35,14 +35,12 @@ from reviewflow.features import (
     TRAIN,
     VALIDATION,
 )
-from reviewflow.gate.baseline import Baseline, Learning
-from reviewflow.gate.export_check import easy_rows, export_faults
-from reviewflow.gate.judge import judge
-from reviewflow.gate.learned import Learned
-from reviewflow.gate.rows import LiveRecord, gate_rows, picked_rows
+from reviewflow.gate.hearing import Hearing, Live
+from reviewflow.gate.rows import LiveRecord
 from reviewflow.gate.settings import GateContext, GateSettings
 from reviewflow.gate.slices import slice_columns
 from reviewflow.gate.verdict import (
+    CORRECTED,
     CURRENT,
     LIVE_PROBABILITIES,
     REFERENCE,
@@ -89,90 +87,64 @@ class Evaluator(Component):
         folder = locate(evaluation.uri)
         faults = blocking_anomalies(anomalies) if anomalies else []
 
-        record = LiveRecord.read(locate(baseline_record.uri)) if baseline_record else None
-        live, baseline, card = None, None, None
-        if baseline_model and (card := ModelCard.read(export_of(baseline_model))):
-            live = export_of(baseline_model)
-            baseline = Baseline(
-                classes=set(record.learned.classes if record else card.classes)
-                - set(context.stray_classes),
-                verdict=Verdict.read(locate(baseline_record.uri)) if baseline_record else None,
-                shortfall=context.shortfall,
-                vouched=context.vouched,
-            )
-        elif baseline_model:
+        live = _live(baseline_model, baseline_record) if baseline_model else None
+        if baseline_model and not live:
             faults.append("reviewflow did not make the live model, so the two can't be compared.")
+        live_export = export_of(baseline_model) if baseline_model and live else None
+        card, crossed = ModelCard.read(export_of(model)), CrossedAnswers.read(locate(model_run.uri))
+        assert card
 
-        fitted = split_files(examples.uri, TRAIN) + split_files(examples.uri, VALIDATION)
-        crossed = CrossedAnswers.read(locate(model_run.uri))
-        learned = Learned.of(_frame(fitted, [KEY, LABEL, GROUP, SKETCH, JUDGED]), crossed)
-        own_card = ModelCard.read(export_of(model))
-        assert own_card
-        learning = Learning(learned.classes, own_card.classes)
-        if record and context.warm_start:
-            learned = learned.inheriting(record.learned, in_folds=context.warm_folds)
+        files = split_files(examples.uri, TRAIN) + split_files(examples.uri, VALIDATION)
+        # Only small data is cross-scored, so only its texts are read whole.
+        fitted = _frame(files, None if crossed else [KEY, LABEL, GROUP, SKETCH, JUDGED])
+        hearing = Hearing(card, fitted, crossed, live, context)
+        judged = _judged(split_files(examples.uri, GATE), fitted if crossed else None)
+        mistakes = _of_spans(files, context.mistake_spans) if context.mistake_spans else None
+        questions = hearing.questions(judged, mistakes)
+        answered = _score(executor, questions, export_of(model), live_export, folder, card)
+        models = [analysis.CANDIDATE, analysis.BASELINE][: 1 + bool(live)]
+        slices = [analysis.read_slices(evaluation.uri, name) for name in models]
+        verdict = hearing.verdict(answered, slices, faults, gate)
 
-        judged = _judged(split_files(examples.uri, GATE), fitted if crossed else [])
-        rows = gate_rows(judged, learned, record, context)
-        if live and not record:
-            rows = rows.assign(**{LIVE_PROBABILITIES: None})
-        easy = easy_rows(rows, own_card.classes)
-        picked = rows[:0]
-        if record and context.mistake_spans:
-            picked = picked_rows(_picked(fitted, context), record, len(own_card.classes))
-        rows, easy, picked = _score(executor, [rows, easy, picked], model, live, folder)
-        if card and len(picked):
-            answers = pd.DataFrame(list(picked[LIVE_PROBABILITIES]), columns=card.classes)
-            ordered = answers.reindex(columns=own_card.classes, fill_value=0).to_numpy("f4")
-            learned = learned.answering(picked[KEY], ordered)
-        verdict = judge(
-            rows,
-            analysis.read_scores(evaluation.uri),
-            gate,
-            learned=learning,
-            faults=faults,
-            baseline=baseline,
-            live=analysis.read_scores(evaluation.uri, analysis.BASELINE) if live else None,
-        )
-        verdict.checks += export_faults(easy)
-        rows = rows.drop(columns=[LIVE_TEXT, LIVE_PROBABILITIES], errors="ignore")
+        rows = answered[0].drop(columns=[LIVE_TEXT, LIVE_PROBABILITIES], errors="ignore")
         write_file(folder / SCORES_FILE, rows.to_parquet(index=False))
-        write_file(folder / TRAINED_FILE, learned.rows.to_parquet(index=False))
+        write_file(folder / TRAINED_FILE, hearing.learned.rows.to_parquet(index=False))
         write_file(folder / VERDICT_FILE, verdict.model_dump_json().encode())
         record_blessing(blessing, model, verdict.blessed)
 
 
-def _judged(held_out: list[str], crossed: list[str]) -> pd.DataFrame:
+def _live(model: Model, record: ModelEvaluation | None) -> Live | None:
+    card = ModelCard.read(export_of(model))
+    if not (card and record):
+        return Live(card) if card else None
+    return Live(card, LiveRecord.read(locate(record.uri)), Verdict.read(locate(record.uri)))
+
+
+def _judged(held_out: list[str], crossed: pd.DataFrame | None) -> pd.DataFrame:
     """Beside --eval rows, the cross-scored ones are only further evidence."""
-    parts = [
-        _frame(files).assign(**{CURRENT: current})
-        for files, current in ((held_out, True), (crossed, not held_out))
-        if files
-    ]
+    parts = [_frame(held_out).assign(**{CURRENT: True})] if held_out else []
+    if crossed is not None:
+        parts.append(crossed.assign(**{CURRENT: not held_out}))
     return pd.concat([part[part[JUDGED]] for part in parts])
 
 
-def _picked(files: list[str], context: GateContext) -> pd.DataFrame:
-    batches = (
-        batch.filter(pc.is_in(batch[SPAN], pa.array(context.mistake_spans)))
-        for batch in read_batches(files)
-    )
-    rows = _as_frame(batches)
-    return rows[~rows[JUDGED]]
+def _of_spans(files: list[str], spans: list[str]) -> pd.DataFrame:
+    wanted = pa.array(spans)
+    return _as_frame(batch.filter(pc.is_in(batch[SPAN], wanted)) for batch in read_batches(files))
 
 
 def _score(
     executor: Executor,
     parts: list[pd.DataFrame],
-    candidate: Model,
+    candidate: Location,
     live: Location | None,
     evaluation: Location,
+    card: ModelCard,
 ) -> list[pd.DataFrame]:
     """Each part with the models' answers. TFMA writes the current rows' metrics to `evaluation`."""
     same = [part.reindex(columns=parts[0].columns) for part in parts if len(part)]
-    rows = pd.concat(
-        [part.assign(**{REFERENCE: part[REFERENCE].eq(True)}) for part in same], ignore_index=True
-    )
+    flags = [name for name in (REFERENCE, CORRECTED) if name in parts[0]]
+    rows = pd.concat([part.assign(**part[flags].eq(True)) for part in same], ignore_index=True)
     unscored, scored = (str(executor.scratch / name) for name in ("in", "out"))
     slices = slice_columns(rows)
     analysis.write_for_scoring(rows, slices, unscored)
@@ -180,7 +152,7 @@ def _score(
         _ = (
             pipeline
             | beam.Create(parquet_files(unscored))
-            | beam.ParDo(analysis.Score(export_of(candidate), live, scored))
+            | beam.ParDo(analysis.Score(candidate, live, scored, tagged=card.kind == "multiple"))
             | analysis.Analyse(list(slices), live is not None, str(evaluation))
         )
     rows = _frame(parquet_files(scored)).drop(columns=[analysis.BY + name for name in slices])

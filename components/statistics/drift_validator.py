@@ -1,7 +1,6 @@
 """DriftValidator: TFDV's distances between earlier and newer spans."""
 
 import posixpath
-from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +13,12 @@ from tfx.utils import io_utils
 
 from reviewflow.components.base import Component, Executor, Made
 from reviewflow.components.statistics.example_validator import ANOMALIES_FILE
-from reviewflow.components.statistics.statistics_gen import OPTIONS, as_features
+from reviewflow.components.statistics.statistics_gen import OPTIONS, as_features, as_tags
 from reviewflow.examples.assignment import StagedSpan
 from reviewflow.examples.staging import sample_staged
 from reviewflow.features import KEY, LABEL, LENGTH, TEXT
 from reviewflow.store.drift import DRIFT_FILE, Drift, DriftReport
+from reviewflow.tasks.tags import count_tags, joined, tags_of
 
 _UNKNOWN = "unknown_words"
 _SAMPLE_ROWS = 4_000
@@ -37,16 +37,22 @@ def measure_drift(
     if not all(sides):
         return [], b""
     vocabulary = pc.unique(pc.list_flatten(_words(known)))
-    labels = [[spellings.get(n, "other") for n in rows[LABEL].to_pylist()] for rows in sides]
+    labels = [
+        [joined(spellings.get(tag, "other") for tag in tags_of(n)) for n in rows[LABEL].to_pylist()]
+        for rows in sides
+    ]
     numbers = {
         LENGTH: [rows[LENGTH].to_numpy() for rows in sides],
         _UNKNOWN: [_unknown_share(rows, vocabulary) for rows in sides],
     }
     # As bands that hold equal shares of the rows: equal widths would let one long text hide all.
-    columns = {LABEL: labels} | {name: _bands(values) for name, values in numbers.items()}
+    columns = {name: _bands(values) for name, values in numbers.items()}
     before, after = (
         generate_statistics_in_memory(
-            as_features({name: pa.array(values[side]) for name, values in columns.items()}), OPTIONS
+            as_features(
+                {name: pa.array(values[side]) for name, values in columns.items()}
+            ).append_column(LABEL, as_tags(pa.array(labels[side]))),
+            OPTIONS,
         )
         for side in (0, 1)
     )
@@ -104,8 +110,10 @@ def _bands(sides: list[np.ndarray]) -> list[list[str]]:
 
 
 def _label_shift(before: list[str], after: list[str]) -> str:
-    old, new = Counter(before), Counter(after)
+    old, new = count_tags(before), count_tags(after)
     shares = {name: (old[name] / len(before), new[name] / len(after)) for name in old | new}
+    if not shares:
+        return "No row has a tag."
     name = max(sorted(shares), key=lambda name: abs(shares[name][0] - shares[name][1]))
     return f"The share of label {name!r} went from {shares[name][0]:.0%} to {shares[name][1]:.0%}."
 

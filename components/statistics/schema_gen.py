@@ -12,18 +12,21 @@ from reviewflow.features import EMPTY, KEY, LABEL, LENGTH, SPAN, TEXT
 SCHEMA_FILE = "schema.pbtxt"
 
 
-def declare_schema(classes: list[str]) -> schema_pb2.Schema:
+def declare_schema(classes: list[str], tagged: bool) -> schema_pb2.Schema:
     schema = schema_pb2.Schema()
     for name in (TEXT, LABEL, SPAN, KEY, LENGTH, EMPTY):
         kind = schema_pb2.BYTES if name in (TEXT, LABEL, SPAN) else schema_pb2.INT
         feature = schema.feature.add(name=name, type=kind)
-        feature.presence.min_fraction = 1.0
-        feature.shape.SetInParent()
+        if not (tagged and name == LABEL):
+            feature.presence.min_fraction = 1.0
+            feature.shape.SetInParent()
     tfdv.get_feature(schema, LABEL).string_domain.value.extend(classes)
     return schema
 
 
 class SchemaGen(Component):
     @staticmethod
-    def execute(executor: Executor, classes: list[str], schema: Made[Schema]) -> None:
-        tfdv.write_schema_text(declare_schema(classes), posixpath.join(schema.uri, SCHEMA_FILE))
+    def execute(executor: Executor, classes: list[str], tagged: bool, schema: Made[Schema]) -> None:
+        tfdv.write_schema_text(
+            declare_schema(classes, tagged), posixpath.join(schema.uri, SCHEMA_FILE)
+        )

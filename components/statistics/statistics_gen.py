@@ -17,6 +17,7 @@ from reviewflow.components.base import Component, Executor, Made
 from reviewflow.examples.files import read_batches, split_files, split_folder, split_names
 from reviewflow.features import EMPTY, LABEL, LENGTH, UNLABELLED
 from reviewflow.storage import locate, write_file
+from reviewflow.tasks.tags import SEPARATOR
 
 STATISTICS_FILE = "FeatureStats.pb"
 OPTIONS = tfdv.StatsOptions(num_rank_histogram_buckets=100_000)
@@ -27,15 +28,16 @@ def as_features(columns: dict[str, pa.Array]) -> pa.RecordBatch:
     return pa.record_batch({name: ToSingletonListArray(array) for name, array in columns.items()})
 
 
+def as_tags(labels: pa.Array) -> pa.Array:
+    """As a feature with a value for each tag, or for the one class."""
+    return pc.split_pattern(pc.if_else(pc.equal(labels, ""), None, labels), SEPARATOR)
+
+
 def _features(path: str) -> Iterable[pa.RecordBatch]:
     # An empty text has no length, so TFDV's presence checks can bound their share.
     for rows in read_batches([path], [LABEL, LENGTH, EMPTY]):
-        yield as_features(
-            {
-                LABEL: pc.if_else(pc.equal(rows[LABEL], ""), None, rows[LABEL]),
-                LENGTH: pc.if_else(pc.equal(rows[EMPTY], 1), None, rows[LENGTH]),
-            }
-        )
+        lengths = pc.if_else(pc.equal(rows[EMPTY], 1), None, rows[LENGTH])
+        yield as_features({LENGTH: lengths}).append_column(LABEL, as_tags(rows[LABEL]))
 
 
 class _Statistics(beam.CombineFn):

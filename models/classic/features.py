@@ -5,6 +5,7 @@ import tensorflow as tf
 from reviewflow.features import TEXT, TOKENS, TRAIN, VALIDATION
 from reviewflow.models.classic.settings import ClassicText
 from reviewflow.models.classic.words import split_words
+from reviewflow.tasks.task import Task
 from reviewflow.transform.keys import FIRST_WORD_ID, IDS
 from reviewflow.transform.preprocessing import Features
 from reviewflow.transform.vocabulary import vocabulary, word_ids
@@ -14,7 +15,7 @@ TRANSFORMED_SPLITS: tuple[str, ...] = (TRAIN, VALIDATION)
 SERVING_ONLY: tuple[str, ...] = (TOKENS,)
 
 
-def features(inputs: dict[str, tf.Tensor], text: ClassicText, classes: int) -> Features:
+def features(inputs: dict[str, tf.Tensor], text: ClassicText, task: Task) -> Features:
     """TOKENS and their IDS, cut to length. Padding is left to the network."""
     tokens = split_words(inputs[TEXT], text)
     words = vocabulary(

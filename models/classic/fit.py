@@ -4,18 +4,21 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import tensorflow as tf
 
 from reviewflow.errors import SettingsError
 from reviewflow.features import TRAIN, VALIDATION
 from reviewflow.models.classic.job import ClassicJob
 from reviewflow.models.classic.learner import ClassicLearner
-from reviewflow.models.classic.scorer import ClassicScorer
+from reviewflow.models.classic.scorer import ClassicScorer, word_familiarity
 from reviewflow.models.classic.start import starting_network, warm_start
 from reviewflow.models.folds import held_out_rows
 from reviewflow.models.job import Fitted
 from reviewflow.models.training.data import Ragged, read_feature
 from reviewflow.models.training.log import TrainingLog, WordVectors
-from reviewflow.transform.keys import CLASS_INDEX, FIRST_WORD_ID, IDS
+from reviewflow.models.training.mixing import answer_weights
+from reviewflow.models.training.truth import Truth, class_sizes, read_targets
+from reviewflow.transform.keys import FIRST_WORD_ID, IDS, UNKNOWN_ID
 from reviewflow.transform.preprocessing import saved_model_of
 from reviewflow.transform.vocabulary import read_vocabulary
 
@@ -51,14 +54,21 @@ def fit_classic(job: ClassicJob) -> Fitted:
     network = training.network
     vectors = network.word_table.numpy()[FIRST_WORD_ID : FIRST_WORD_ID + len(words)]
     scorer = ClassicScorer(network, job.task)
-    return Fitted(scorer, training.log, probabilities, WordVectors(words, vectors), crossed)
+    if job.task.tagged:
+        scorer.answer_weights = training.thresholds(probabilities, crossed)
+    familiarity = training.familiarity()
+    if crossed is None:
+        familiarity = familiarity[len(familiarity) - len(probabilities) :]
+    return Fitted(
+        scorer, training.log, probabilities, WordVectors(words, vectors), crossed, familiarity
+    )
 
 
 class _Training:
     def __init__(self, job: ClassicJob, words: list[str]) -> None:
         self._job, settings = job, job.training
         splits = [TRAIN, VALIDATION]
-        labels = [read_feature(job.examples, [s], CLASS_INDEX, np.int64).values for s in splits]
+        labels = [read_targets(job.examples, [split], job.task) for split in splits]
         self._all = _Labelled(
             read_feature(job.examples, splits, IDS, np.int32), np.concatenate(labels)
         )
@@ -80,7 +90,7 @@ class _Training:
         self._fits_done, self._fits = 0, 1 + len(self._folds) + self.refitting
         self._class_weights = np.ones(len(job.task.classes))
         if settings.balance_classes:
-            counts = np.bincount(self._train.labels, minlength=len(job.task.classes))
+            counts = class_sizes(job.task, self._train.labels)
             self._class_weights = counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
 
         shrunk = max(len(self._train) // settings.min_batches, _SMALLEST_SHRUNK_BATCH)
@@ -99,8 +109,8 @@ class _Training:
         best = math.inf
         for epoch in range(1, epochs + 1):
             steps = self._epoch(self._train, epoch, epochs, "")
-            log_probabilities = self._learner.log_probabilities(self._validation.texts)
-            loss, accuracy = self._judge(log_probabilities)
+            logits = self._learner.logits(self._validation.texts)
+            loss, accuracy = self._judge(logits)
             self.log.batches += steps
             self.log.epochs.append(
                 dict(zip(("loss", "accuracy"), np.mean(steps, axis=0).tolist(), strict=True))
@@ -109,7 +119,10 @@ class _Training:
             badness = (loss or 0.0) if settings.monitor == "loss" else -(accuracy or 0.0)
             if badness < best or not patience:
                 best, self._kept_epoch = badness, epoch
-                weights, probabilities = self.network.get_weights(), np.exp(log_probabilities)
+                weights, probabilities = (
+                    self.network.get_weights(),
+                    self._job.task.probabilities(logits),
+                )
             elif epoch - self._kept_epoch >= patience and not self._is_still_starting():
                 break
         self.network.set_weights(weights)
@@ -131,9 +144,24 @@ class _Training:
         for number, held in enumerate(self._folds, 1):
             rows = self._all.part(np.setdiff1d(fitted, held))
             self._fit_again(rows, self._fold_weights, f"fold {number} of {len(self._folds)}, ")
-            crossed[held] = np.exp(self._learner.log_probabilities(self._all.part(held).texts))
+            logits = self._learner.logits(self._all.part(held).texts)
+            crossed[held] = self._job.task.probabilities(logits)
         self.network.set_weights(kept)
         return crossed
+
+    def thresholds(self, validation: np.ndarray, crossed: np.ndarray | None) -> np.ndarray:
+        held = np.concatenate(self._folds or [np.arange(len(self._train), len(self._all))])
+        truth = Truth.of(self._job.task, self._all.labels[held], self._all.labels)
+        probabilities = validation if crossed is None else crossed[held]
+        return answer_weights(probabilities, truth, self._job.metric).astype(np.float32)
+
+    def familiarity(self) -> np.ndarray:
+        """Every row's, had it not added to the vocabulary itself."""
+        texts, counted = self._all.texts, self._train.texts.lengths.sum()
+        uses = np.bincount(texts.values[:counted], minlength=texts.values.max(initial=0) + 1)
+        others = uses[texts.values] - (np.arange(len(texts.values)) < counted)
+        known = (texts.values != UNKNOWN_ID) & (others > 0)
+        return word_familiarity(tf.RaggedTensor.from_row_lengths(known, texts.lengths)).numpy()
 
     def refit(self) -> None:
         self._fit_again(self._all, self._first_weights, "refitting, ")
@@ -160,14 +188,16 @@ class _Training:
             steps.append((_finite(loss), accuracy))
         return steps
 
-    def _judge(self, log_probabilities: np.ndarray) -> tuple[float | None, float | None]:
+    def _judge(self, logits: np.ndarray) -> tuple[float | None, float | None]:
         """The validation loss and accuracy, with classes weighed as in training."""
         labels = self._validation.labels
         if not len(labels):
             return None, None
-        weights = self._class_weights[labels]
-        loss = -np.average(log_probabilities[np.arange(len(labels)), labels], weights=weights)
-        accuracy = np.average(log_probabilities.argmax(axis=1) == labels, weights=weights)
+        task, truth = self._job.task, Truth.of(self._job.task, labels, labels)
+        weights = self._learner.weights_of(truth.marks)
+        loss = np.average(task.surprise(logits, truth.marks), weights=weights)
+        right = truth.matches(task.answers(task.probabilities(logits), None))
+        accuracy = np.average(right, weights=weights)
         return _finite(float(loss)), float(accuracy)
 
 

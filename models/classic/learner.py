@@ -49,7 +49,7 @@ class ClassicLearner:
             network.encoder.compiles_gradient = lanes == 1 and not network.model.mask
         self._descent = Descent(
             self._measure,
-            (_IDS, _INTEGERS, _INTEGERS),
+            (_IDS, _INTEGERS, tf.TensorSpec([None, len(task.classes)]), tf.TensorSpec([None])),
             network.trainable_variables,
             # Keras adds up the replicas' gradients, and has its own count and rate.
             lambda gradients, steps, rate: self._optimizer.apply(gradients),
@@ -67,17 +67,22 @@ class ClassicLearner:
         """Take a step on each batch, in a new order. Yields the batch's loss and accuracy."""
 
         def inputs_of(rows: np.ndarray) -> tuple[np.ndarray, ...]:
-            part = texts.take(rows)
-            return part.values, part.lengths, labels[rows]
+            part, marks = texts.take(rows), self._task.marks(labels[rows])
+            return part.values, part.lengths, marks.astype(np.float32), self.weights_of(marks)
 
         for batch in self._batches(texts.lengths, self._batch_size):
             yield self._descent.step(batch, inputs_of)
+
+    def weights_of(self, marks: np.ndarray) -> np.ndarray:
+        """Each row's: the mean of its classes'."""
+        counts = marks.sum(1, dtype=np.float32)
+        return np.where(counts > 0, marks @ self._class_weights / np.maximum(counts, 1), counts + 1)
 
     def forget(self) -> None:
         """Drop what the optimizer has gathered, without tracing the step again."""
         self._optimizer.set_weights(self._fresh_optimizer)
 
-    def log_probabilities(self, texts: Ragged) -> np.ndarray:
+    def logits(self, texts: Ragged) -> np.ndarray:
         """[rows, classes]"""
 
         def score(rows: np.ndarray) -> tf.Tensor:
@@ -85,8 +90,7 @@ class ClassicLearner:
             return self._logits(batch.values, batch.lengths)
 
         chunks = _chunks(np.argsort(texts.lengths, kind="stable"), _PREDICTION_ROWS)
-        logits = self._replicas.scored(score, chunks, len(self._class_weights))
-        return tf.nn.log_softmax(logits).numpy()
+        return self._replicas.scored(score, chunks, len(self._class_weights))
 
     def _batches(self, lengths: np.ndarray, size: int) -> list[np.ndarray]:
         order = self._random.permutation(len(lengths))
@@ -103,10 +107,10 @@ class ClassicLearner:
     def _measure(
         self, inputs: tuple[tf.Tensor, ...], seed: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        ids, lengths, labels = inputs
+        ids, lengths, marks, weights = inputs
         logits = self._network.logits(_ragged(ids, lengths), seed=seed)
-        losses, correct = self._task.losses(labels, logits)
-        loss = tf.reduce_mean(losses * tf.gather(self._class_weights, labels))
+        losses, correct = self._task.losses(marks, logits)
+        loss = tf.reduce_mean(losses * weights)
         return loss + self._network.penalty(), tf.reduce_mean(correct)
 
 

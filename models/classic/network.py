@@ -8,9 +8,9 @@ from reviewflow.models.classic.settings import ClassicModel, ClassicText
 
 
 class ClassicNetwork(keras.layers.Layer):
-    """Two classes share one sigmoid output; more get a softmax."""
+    """It has as many outputs as the task has score columns: two classes share one."""
 
-    def __init__(self, text: ClassicText, model: ClassicModel, classes: int) -> None:
+    def __init__(self, text: ClassicText, model: ClassicModel, columns: int) -> None:
         super().__init__(name="network")
         self.text, self.model = text, model
         if model.encoder == "multi_hot":
@@ -21,13 +21,13 @@ class ClassicNetwork(keras.layers.Layer):
             keras.layers.Dense(width, model.activation, name=f"dense_{depth}")
             for depth, width in enumerate(model.dense)
         ]
-        self.head = keras.layers.Dense(1 if classes == 2 else classes, name="output")
+        self.head = keras.layers.Dense(columns, name="output")
         self.logits(tf.RaggedTensor.from_row_lengths(tf.ones([1], tf.int64), [1]))  # makes weights
 
     def logits(
         self, ids: tf.RaggedTensor, gates: tf.Tensor | None = None, *, seed: tf.Tensor | None = None
     ) -> tf.Tensor:
-        """[n, classes], for a softmax, whatever the number of classes. Training gives a `seed`."""
+        """[n, classes], whatever the number of classes. Training gives a `seed`."""
         vector = self.encoder.encode(ids, gates, seed)
         for depth, layer in enumerate(self.hidden, 1):
             vector = dropout(layer(vector), self.model.dropout, seed, depth)

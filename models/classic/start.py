@@ -16,13 +16,13 @@ def starting_network(job: ClassicJob, words: list[str], notes: dict[str, object]
     if job.model.vectors:
         vectors, found = read_vectors(job.model.vectors, words)
         model = job.model.model_copy(update={"embedding": vectors.shape[1]})
-        network = ClassicNetwork(job.text, model, len(job.task.classes))
+        network = ClassicNetwork(job.text, model, job.task.score_columns)
         table = network.word_table.numpy()
         table[FIRST_WORD_ID + np.flatnonzero(found)] = vectors[found]
         network.word_table.assign(table)
         notes["words with a pretrained vector"] = f"{found.sum():,} of {len(words):,}"
     else:
-        network = ClassicNetwork(job.text, job.model, len(job.task.classes))
+        network = ClassicNetwork(job.text, job.model, job.task.score_columns)
     return network
 
 
@@ -50,7 +50,7 @@ def warm_start(network: ClassicNetwork, base: str, words: list[str], classes: li
             return "no: the live model's layers have other widths"
         to, taken = zip(*places, strict=True)
         value[np.ix_(*to)] = source[np.ix_(*taken)]
-        values[name] = np.diff(value) if is_output and len(classes) == 2 else value
+        values[name] = np.diff(value) if is_output and network.head.units == 1 else value
     for name, weight in weights.items():
         if weight.trainable:
             weight.assign(values[name])

@@ -7,6 +7,8 @@ import tensorflow as tf
 
 from reviewflow.models.evidence.network import as_logits
 from reviewflow.models.training.mixing import fit_mix
+from reviewflow.models.training.truth import Truth
+from reviewflow.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -27,23 +29,23 @@ class Blend:
     """As in Belief."""
     bias: np.ndarray
     """For each class, its share included."""
+    task: Task
 
     def logits(self, network: tf.Tensor, linear: tf.Tensor) -> tf.Tensor:
         mixed = network * float(self.weights[0]) + linear * float(self.weights[1])
         return as_logits(mixed) + self.bias.astype(np.float32)
 
     def probabilities(self, network: np.ndarray, linear: np.ndarray) -> np.ndarray:
-        return tf.nn.softmax(self.logits(tf.constant(network), tf.constant(linear))).numpy()
+        logits = self.logits(tf.constant(network), tf.constant(linear))
+        return self.task.probabilities(logits.numpy())
 
 
-def fit_blend(
-    network: np.ndarray, linear: np.ndarray, labels: np.ndarray, sizes: np.ndarray, belief: Belief
-) -> Blend:
-    """The likeliest weights, given held-out rows' scores and how many texts each class has."""
+def fit_blend(network: np.ndarray, linear: np.ndarray, truth: Truth, belief: Belief) -> Blend:
+    """The likeliest weights, given held-out rows' scores."""
     members = [as_logits(tf.constant(scores)).numpy() for scores in (network, linear)]
     network_say, linear_say = (
-        np.abs(m - m.mean(1, keepdims=True)).sum() / (len(labels) + 1) for m in members
+        np.abs(m - m.mean(1, keepdims=True)).sum() / (len(m) + 1) for m in members
     )
     prior = np.array(belief.weights), np.array(belief.spreads)
     margin = -network_say, linear_say * belief.networks
-    return Blend(*fit_mix(members, labels, sizes, *prior, margin))
+    return Blend(*fit_mix(members, truth, *prior, margin), truth.task)

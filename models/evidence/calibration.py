@@ -1,6 +1,6 @@
 """Fits the linear member, and learns from held-out rows how far to trust each member."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from reviewflow.models.evidence.blend import Belief, Blend, fit_blend
 from reviewflow.models.evidence.linear import Linear, LinearFitter
 from reviewflow.models.evidence.rows import Rows
 from reviewflow.models.training.mixing import answer_weights
+from reviewflow.models.training.truth import strata
 
 # With fewer validation rows than this, the linear member is also cross-validated.
 _ENOUGH_ROWS = 500
@@ -45,34 +46,34 @@ def calibrate(
     rows: Rows, network: np.ndarray, linear: HeldOut, metric: str, networks: int
 ) -> tuple[Blend, np.ndarray]:
     """The blend and the answer weights, given the networks' mean validation scores."""
-    labels, sizes = rows.labels[rows.validation], rows.class_sizes(rows.labelled)
+    truth = rows.truth(rows.validation)
     if linear.crossed is None:
         belief = Belief(weights=(0.4, 2.5, 0.0), spreads=(0.2, 2.0, 0.5), networks=networks)
-        blend = fit_blend(network, linear.validation, labels, sizes, belief)
+        blend = fit_blend(network, linear.validation, truth, belief)
         probabilities = blend.probabilities(network, linear.validation)
-        return blend, answer_weights(probabilities, labels, sizes, metric)
+        return blend, answer_weights(probabilities, truth, metric)
 
-    crossed, all_labels = linear.crossed
+    crossed, all_truth = linear.crossed[0], replace(truth, targets=linear.crossed[1])
     nothing = np.zeros_like(crossed)
-    alone = fit_blend(nothing, crossed, all_labels, sizes, _LINEAR_ALONE)
-    weight, kept = _SMALL_BLEND_OF_TWO if rows.classes == 2 else _SMALL_BLEND_OF_MORE
+    alone = fit_blend(nothing, crossed, all_truth, _LINEAR_ALONE)
+    weight, kept = _SMALL_BLEND_OF_TWO if rows.task.score_columns == 1 else _SMALL_BLEND_OF_MORE
     _, slope, share = alone.weights * kept
     belief = Belief(
         weights=(weight, slope, share),
         spreads=(_SMALL_SPREAD, _SMALL_SPREAD * (slope + 0.1), _SMALL_SPREAD),
         networks=networks,
     )
-    blend = fit_blend(network, linear.validation, labels, sizes, belief)
+    blend = fit_blend(network, linear.validation, truth, belief)
     # Rare classes need all the rows there are, even if only the linear member has scored them.
-    if len(labels) < len(all_labels):
-        probabilities, labels = alone.probabilities(nothing, crossed), all_labels
+    if len(network) < len(crossed):
+        probabilities, truth = alone.probabilities(nothing, crossed), all_truth
     else:
         probabilities = blend.probabilities(network, linear.validation)
-    return blend, answer_weights(probabilities, labels, sizes, metric)
+    return blend, answer_weights(probabilities, truth, metric)
 
 
 def _folds(rows: Rows, chosen: np.ndarray) -> np.ndarray:
     """Each class is dealt evenly to the folds, and the copies of a text to the same one."""
     _, first, copy_of = np.unique(rows.copy_of[chosen], return_index=True, return_inverse=True)
-    by_class = np.argsort(rows.labels[chosen[first]], kind="stable")
+    by_class = np.argsort(strata(rows.task, rows.labels[chosen[first]]), kind="stable")
     return (np.argsort(by_class) % _FOLDS)[copy_of]

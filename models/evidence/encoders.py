@@ -12,13 +12,15 @@ from reviewflow.models.pretrained.checkpoint import Architecture
 from reviewflow.models.pretrained.encoding.sample import Sample
 from reviewflow.models.pretrained.encoding.stored import Encodings
 from reviewflow.models.pretrained.head import Head, Lessons, fit_head
-from reviewflow.models.pretrained.scorer import CascadeScorer
+from reviewflow.models.pretrained.scorer import CascadeScorer, joint_familiarity
 from reviewflow.models.pretrained.source import Reading
 from reviewflow.models.scorer import ExplainingScorer
 from reviewflow.models.training.data import read_feature
+from reviewflow.models.training.familiarity import Signs, narrowness
 from reviewflow.models.training.log import TrainingLog
 from reviewflow.models.training.mixing import answer_weights
-from reviewflow.transform.keys import CLASS_INDEX
+from reviewflow.models.training.truth import Truth, read_targets
+from reviewflow.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -29,35 +31,47 @@ class Judged:
     rows: np.ndarray
     """Places among the training and validation rows."""
     probabilities: np.ndarray
+    familiarity: np.ndarray
 
 
 def add_encoders(job: Job, quick: Judged, log: TrainingLog) -> Judged:
     assert job.reading
     job.report("pretrained encoder", 1.0)
-    classes, all_labels = len(job.task.classes), _column(job.examples, CLASS_INDEX)
+    task, targets = job.task, read_targets(job.examples, [TRAIN, VALIDATION], job.task)
     fit = _heads_for_trials if job.trial else _heads
-    sample, heads = fit(job.examples, job.reading, classes, tuple(quick.rows.tolist()))
-    sizes, places = np.bincount(all_labels, minlength=classes), sample.places[quick.rows]
+    sample, heads = fit(job.examples, job.reading, task, tuple(quick.rows.tolist()))
+    encoded = sample.places[quick.rows] >= 0
+    places = sample.places[quick.rows][encoded]
 
-    encoded = places >= 0
-    before, labels = quick.probabilities[encoded], all_labels[quick.rows][encoded]
-    opinions = [head.left_out[places[encoded]] for head in heads]
-    cascade = fit_cascade(before, opinions, labels, sizes)
+    before, truth = (
+        quick.probabilities[encoded],
+        Truth.of(task, targets[quick.rows][encoded], targets),
+    )
+    opinions = [head.left_out[places] for head in heads]
+    cascade = fit_cascade(before, opinions, truth)
     blended, probabilities = cascade.blended(before, opinions), quick.probabilities.copy()
     favour = quick.scorer.answer_weights
     # A sample of large data has too few rows of the rare classes to choose these on.
-    if favour is None or (len(labels) and encoded.all()):
-        favour = answer_weights(blended, labels, sizes, job.metric).astype(np.float32)
-    threshold = threshold_for(before, blended, favour, probabilities.max(1), sample.most_asked)
+    if favour is None or (len(places) and encoded.all()):
+        favour = answer_weights(blended, truth, job.metric).astype(np.float32)
+    threshold = threshold_for(task, before, blended, favour, probabilities, sample.most_asked)
     cascade = replace(cascade, threshold=threshold)
-    probabilities[encoded] = np.where(cascade.asks(before)[:, None], blended, before)
+    asked = cascade.asks(before)
+    probabilities[encoded] = np.where(asked[:, None], blended, before)
 
-    scorer = CascadeScorer(quick.scorer, job.reading.sources, heads, cascade, sample.window)
+    seen = np.mean([head.signs_of(places) for head in heads], axis=0)
+    narrow = narrowness(task)
+    signs = Signs.of(seen, [4 * narrow, 1 + narrow, 2 - narrow])
+    familiarity = np.full(len(encoded), np.nan, np.float32)
+    familiarity[encoded] = joint_familiarity(quick.familiarity[encoded], signs(seen) * asked)
+
+    sources = job.reading.sources
+    scorer = CascadeScorer(quick.scorer, sources, heads, cascade, signs, sample.window)
     scorer.answer_weights = favour
     if len(quick.rows):
         log.notes["texts that reach an encoder"] = f"{cascade.asks(quick.probabilities).mean():.0%}"
     log.notes |= {
-        "encoded rows": f"{np.sum(sample.places >= 0):,} of {len(all_labels):,}",
+        "encoded rows": f"{np.sum(sample.places >= 0):,} of {len(targets):,}",
         "subwords read of a text, at most": scorer.window,
         "weight of the LSTM and linear model": round(float(cascade.weights[0]), 3),
     }
@@ -65,20 +79,21 @@ def add_encoders(job: Job, quick: Judged, log: TrainingLog) -> Judged:
         job.reading.sources, cascade.weights[1:], opinions, strict=True
     ):
         log.notes[f"weight of {source.title}"] = round(float(weight), 3)
-        log.note_accuracy(source.title, logits.argmax(1), labels)
-    log.note_accuracy(
-        "blend without an encoder", quick.probabilities.argmax(1), all_labels[quick.rows]
-    )
-    return Judged(scorer, quick.rows, probabilities)
+        log.note_worth(source.title, task.answers(task.probabilities(logits), favour), truth)
+    whole = replace(truth, targets=targets[quick.rows])
+    answers = task.answers(quick.probabilities, quick.scorer.answer_weights)
+    log.note_worth("blend without an encoder", answers, whole)
+    return Judged(scorer, quick.rows, probabilities, familiarity)
 
 
 def _heads(
-    examples: str, reading: Reading, classes: int, held_out: tuple[int, ...]
+    examples: str, reading: Reading, task: Task, held_out: tuple[int, ...]
 ) -> tuple[Sample, list[Head]]:
-    encodings = Encodings.read(examples)
+    encodings, splits = Encodings.read(examples), [TRAIN, VALIDATION]
     sample = encodings.sample
-    labels, groups = (_column(examples, name)[sample.rows] for name in (CLASS_INDEX, GROUP))
-    lessons = Lessons(labels, groups, np.flatnonzero(np.isin(sample.rows, held_out)), classes)
+    targets = read_targets(examples, splits, task)[sample.rows]
+    groups = read_feature(examples, splits, GROUP, np.int64).values[sample.rows]
+    lessons = Lessons(targets, groups, np.flatnonzero(np.isin(sample.rows, held_out)), task)
     return sample, [
         fit_head(vectors, len(Architecture.read(source.folder()).pooled_layers), lessons)
         for source, vectors in zip(reading.sources, encodings.vectors, strict=True)
@@ -87,7 +102,3 @@ def _heads(
 
 # Nothing that the Tuner can change bears on them.
 _heads_for_trials = lru_cache(maxsize=1)(_heads)
-
-
-def _column(examples: str, name: str) -> np.ndarray:
-    return read_feature(examples, [TRAIN, VALIDATION], name, np.int64).values

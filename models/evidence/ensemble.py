@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.special
 
 from reviewflow.errors import SettingsError
 from reviewflow.models.evidence.evidence import TrainingEvidence
@@ -69,8 +68,13 @@ class Ensemble:
     def _record(self, batches: list[tuple[float, float]], scores: np.ndarray) -> None:
         loss, accuracy = np.mean(batches, axis=0).tolist()
         record = {"loss": loss, "accuracy": accuracy, "val_loss": None, "val_accuracy": None}
-        if len(labels := self.rows.labels[self.rows.validation]):
-            logs = scipy.special.log_softmax(as_logits(scores), axis=1)
-            record["val_loss"] = float(-logs[np.arange(len(labels)), labels].mean())
-            record["val_accuracy"] = float(np.mean(logs.argmax(1) == labels))
+        if len(self.rows.validation):
+            task, truth, logits = (
+                self.job.task,
+                self.rows.truth(self.rows.validation),
+                as_logits(scores),
+            )
+            record["val_loss"] = float(task.surprise(logits, truth.marks).mean())
+            answers = task.answers(task.probabilities(logits), None)
+            record["val_accuracy"] = float(truth.matches(answers).mean())
         self.log.epochs.append(record)

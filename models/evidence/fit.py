@@ -19,13 +19,16 @@ from reviewflow.models.evidence.linear import Linear, LinearFitter
 from reviewflow.models.evidence.lookup import GramIndex
 from reviewflow.models.evidence.network import Network, as_logits
 from reviewflow.models.evidence.rows import Rows
-from reviewflow.models.evidence.scorer import EvidenceScorer
+from reviewflow.models.evidence.scorer import EvidenceScorer, quick_familiarity, quick_signs
 from reviewflow.models.evidence.sizes import Sizes
 from reviewflow.models.evidence.start import starting_vectors, warm_start
 from reviewflow.models.folds import held_out_rows
 from reviewflow.models.job import Fitted
+from reviewflow.models.training.familiarity import Signs, narrowness
 from reviewflow.models.training.log import TrainingLog, WordVectors
+from reviewflow.models.training.truth import Truth
 from reviewflow.tasks.metrics import calibration_error, calibration_gaps
+from reviewflow.tasks.ops import NUMPY
 from reviewflow.transform.keys import FIRST_WORD_ID
 from reviewflow.transform.preprocessing import saved_model_of
 from reviewflow.transform.vocabulary import read_vocabulary
@@ -46,8 +49,8 @@ class _Scored:
 
 def fit_evidence(job: EvidenceJob) -> Fitted:
     graph, log = saved_model_of(job.transform_graph), TrainingLog()
-    words, counts = read_vocabulary(graph), GramCounts.read(graph, len(job.task.classes))
-    rows = Rows.read(job.examples, len(job.task.classes), spelling=counts.plan.spelling)
+    words, counts = read_vocabulary(graph), GramCounts.read(graph, job.task)
+    rows = Rows.read(job.examples, job.task, spelling=counts.plan.spelling)
     sizes = Sizes.for_data(rows.ids.lengths[rows.train], rows.classes, job.model, job.training)
     index = GramIndex(counts.plan, counts.keys)
     fitter = LinearFitter(rows, index, counts, job.training.seed)
@@ -60,6 +63,9 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
             crossing = beside.submit(fitter.cross_score, folds)
             held_out = None if folds else beside.submit(HeldOut.score, fitter, rows)
             refit = None if job.trial else beside.submit(fitter.fit, rows.validation[:0])
+            known = [
+                beside.submit(fitter.known_shares, held) for held in folds or [rows.validation]
+            ]
             job.report("word vectors", 0.0)
             evidence = TrainingEvidence(counts, index, rows)
             networks = _networks(job, rows, words, index.order, sizes, log)
@@ -77,13 +83,16 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
                 scored = _cross_score(ensemble, fitter, folds, crossing.result, cold)
             job.report("linear model", 1.0)
             linear = refit.result() if refit else scored.linear.model
+            known_shares = np.concatenate([part.result() for part in known])
     finally:
         beside.shutdown(wait=False, cancel_futures=True)
 
     scores, linear_scores = scored.networks, scored.linear.validation
     blend, answer_weights = calibrate(scored.rows, scores, scored.linear, job.metric, len(networks))
-    table = evidence_table(counts, rows.class_sizes(rows.labelled))
-    scorer = EvidenceScorer(index, table, networks, linear, blend, answer_weights)
+    held_out_signs = quick_signs(known_shares, linear_scores).numpy()
+    signs = Signs.of(held_out_signs, [1, 2 * narrowness(job.task)])
+    table = evidence_table(counts, rows)
+    scorer = EvidenceScorer(index, table, networks, linear, blend, answer_weights, signs)
     log.notes |= {
         "n-grams": f"{len(counts.keys):,}, each in {counts.least} or more texts",
         "character n-grams": "yes" if counts.plan.spelling else "no",
@@ -92,41 +101,45 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
         "weight of the LSTM": round(float(blend.weights[0]), 3),
         "weight of the linear model": round(float(blend.weights[1]), 3),
     }
-    labels = rows.labels[scored.rows.validation]
+    truth = rows.truth(scored.rows.validation)
     for name, merits in {"LSTM": scores, "linear model": linear_scores}.items():
-        log.note_accuracy(name, as_logits(merits).argmax(1), labels)
-    judged = Judged(scorer, scored.rows.validation, blend.probabilities(scores, linear_scores))
+        alone = job.task.probabilities(as_logits(merits))
+        log.note_worth(name, job.task.answers(alone, None), truth)
+    familiarity = quick_familiarity(signs, known_shares, linear_scores).numpy()
+    blended = blend.probabilities(scores, linear_scores)
+    judged = Judged(scorer, scored.rows.validation, blended, familiarity)
     # Only the first worker's model is kept.
     if job.reading and not job.replicas.worker:
         judged = add_encoders(job, judged, log)
-    _note_quality(job, judged, labels, log)
+    _note_quality(job, judged, truth, log)
     probabilities = judged.probabilities
     vectors = networks[0].word_vectors[FIRST_WORD_ID:]
     word_vectors = WordVectors(words[: len(vectors)], vectors)
     if not folds:
-        return Fitted(judged.scorer, log, probabilities, word_vectors)
+        return Fitted(judged.scorer, log, probabilities, word_vectors, None, judged.familiarity)
     crossed = np.zeros((len(rows.labels) - len(rows.unlabelled), rows.classes), np.float32)
-    crossed[scored.rows.validation] = probabilities
-    return Fitted(judged.scorer, log, crossed[rows.validation], word_vectors, crossed)
+    familiarity = np.full(len(crossed), np.nan, np.float32)
+    crossed[judged.rows], familiarity[judged.rows] = probabilities, judged.familiarity
+    return Fitted(judged.scorer, log, crossed[rows.validation], word_vectors, crossed, familiarity)
 
 
-def _note_quality(job: EvidenceJob, judged: Judged, labels: np.ndarray, log: TrainingLog) -> None:
-    if len(labels):
-        answers = job.task.answers(judged.probabilities, judged.scorer.answer_weights)
-        log.note_accuracy("blend", answers, labels)
-        sureness = judged.probabilities[np.arange(len(labels)), answers]
-        gaps = calibration_gaps(sureness, answers == labels)
-        log.notes["calibration error"] = round(calibration_error(gaps, len(labels)), 4)
+def _note_quality(job: EvidenceJob, judged: Judged, truth: Truth, log: TrainingLog) -> None:
+    if len(judged.rows):
+        probabilities, weights = judged.probabilities, judged.scorer.answer_weights
+        log.note_worth("blend", job.task.answers(probabilities, weights), truth)
+        best = job.task.best(probabilities, weights)
+        gaps = calibration_gaps(NUMPY.pick(probabilities, best), NUMPY.pick(truth.marks, best))
+        log.notes["calibration error"] = round(calibration_error(gaps, len(best)), 4)
 
 
 def _networks(
     job: EvidenceJob, rows: Rows, words: list[str], order: int, sizes: Sizes, log: TrainingLog
 ) -> list[Network]:
     vectors = starting_vectors(job, rows, words, log.notes)
-    shares = (rows.class_sizes(rows.train) + 1) / (len(rows.train) + rows.classes)
+    training = Truth.of(job.task, rows.labels[:0], rows.labels[rows.train])
     with job.replicas.scope():
         return [
-            Network(vectors, shares, order, sizes, bidirectional=job.model.bidirectional)
+            Network(vectors, training, order, sizes, bidirectional=job.model.bidirectional)
             for _ in range(job.model.members)
         ]
 
@@ -182,8 +195,8 @@ def _self_train(
     drawn = np.random.default_rng(job.training.seed).permutation(rows.unlabelled)
     drawn = drawn[: _UNLABELLED_PER_LABELLED * len(rows.train)]
     guesses = blend.probabilities(ensemble.scores(drawn), fitter.scores(linear, drawn))
-    # Squared, so that the networks learn to be surer than their teacher of the clear cases.
-    targets = np.r_[np.eye(rows.classes, dtype=np.float32)[rows.labels[rows.train]], guesses**2]
-    targets /= targets.sum(1, keepdims=True)
+    # At twice the log-odds, so that the networks learn to be surer than their teacher.
+    guesses = job.task.probabilities(2 * job.task.logits(guesses))
+    targets = np.r_[job.task.marks(rows.labels[rows.train]), guesses].astype(np.float32)
     ensemble.log.notes["model-labelled rows"] = len(drawn)
     return ensemble.train(np.r_[rows.train, drawn], targets, 1, "self-training pass")

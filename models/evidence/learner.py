@@ -8,7 +8,6 @@ import tensorflow as tf
 from reviewflow.models.evidence.evidence import (
     Evidence,
     TrainingEvidence,
-    score_columns,
 )
 from reviewflow.models.evidence.job import EvidenceJob
 from reviewflow.models.evidence.lookup import GramIndex
@@ -51,7 +50,7 @@ class Learner:
         self._weights = [v for v in network.variables.values() if v.trainable and v.shape[-1]]
         with job.replicas.scope():
             self._moments = [[tf.Variable(tf.zeros(v.shape)) for _ in "mv"] for v in self._weights]
-        batch = batch_spec(rows.classes)
+        batch = batch_spec(rows.task)
         self._descent = Descent(
             self._measure,
             (batch, tf.TensorSpec([None, rows.classes])),
@@ -77,7 +76,7 @@ class Learner:
     def epoch(
         self, rows: np.ndarray, targets: np.ndarray, number: int, epochs: int
     ) -> Iterator[tuple[float, float, float]]:
-        """One of `epochs` passes. `targets` are class indices, or [rows, classes] probabilities.
+        """One of `epochs` passes. `targets` are the task's, or [rows, classes] probabilities.
 
         Yields each batch's loss and accuracy, and the share of the pass that is done.
         """
@@ -85,7 +84,7 @@ class Learner:
         def inputs_of(places: np.ndarray) -> tuple[Batch, np.ndarray]:
             wanted = targets[places]
             if wanted.ndim == 1:
-                wanted = wanted[:, None] == np.arange(self._rows.classes)
+                wanted = self._task.marks(wanted)
             return self._rows.batch(rows[places]), wanted.astype(np.float32)
 
         lengths = self._rows.ids.lengths[rows]
@@ -105,7 +104,7 @@ class Learner:
         return self._replicas.scored(
             lambda places: self._scores(self._rows.batch(rows[places])),
             np.split(by_length, ends.astype(int))[:-1],
-            score_columns(self._rows.classes),
+            self._task.score_columns,
         )
 
     def read(self, batch: Batch) -> tuple[Pieces, Evidence, tf.Tensor]:

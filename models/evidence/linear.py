@@ -9,11 +9,12 @@ import scipy.sparse
 import tensorflow as tf
 from sklearn.svm import LinearSVC
 
-from reviewflow.models.evidence.evidence import counts_without, score_columns
+from reviewflow.models.evidence.evidence import counts_without, holders_of
 from reviewflow.models.evidence.features.counts import GramCounts
 from reviewflow.models.evidence.features.grams import kinds_of
 from reviewflow.models.evidence.lookup import UNSEEN, Found, GramIndex
 from reviewflow.models.evidence.rows import Rows
+from reviewflow.models.training.truth import strata
 
 # Few enough for finding their distinct n-grams to stay in the processor's cache.
 _TOKENS_AT_ONCE = 40_000
@@ -55,6 +56,13 @@ def linear_scores(
     return sums * tf.math.rsqrt(squares + 1e-6)
 
 
+def known_share(found: Found, known: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
+    """Of each text's n-grams, given whether each pair's is `known`. 0 for a text without any."""
+    counts = tf.stack([found.repeats * tf.cast(known, tf.float32), found.repeats], 1)
+    sums = tf.math.unsorted_segment_sum(counts, found.texts, texts)
+    return tf.math.divide_no_nan(sums[:, 0], sums[:, 1])
+
+
 def _values(found: Found, columns: int) -> tf.Tensor:
     # Repeats say much about a topic, and next to nothing about a yes or a no.
     return 1 + tf.math.log(found.repeats) if columns > 1 else tf.ones_like(found.repeats)
@@ -63,9 +71,9 @@ def _values(found: Found, columns: int) -> tf.Tensor:
 class LinearFitter:
     def __init__(self, rows: Rows, index: GramIndex, counts: GramCounts, seed: int) -> None:
         self._rows, self._index, self._counts, self._seed = rows, index, counts, seed
-        self.columns = score_columns(rows.classes)
+        self.columns = rows.task.score_columns
         spelt = _TWO_CLASSES_SPELT if counts.plan.spelling else _TWO_CLASSES
-        self._weighting = _MORE_CLASSES if rows.classes > 2 else spelt
+        self._weighting = _MORE_CLASSES if self.columns > 1 else spelt
 
     def fit(self, held_out: np.ndarray) -> Linear:
         """Fit on the labelled rows, but for `held_out` and their copies, whose counts go too."""
@@ -74,22 +82,24 @@ class LinearFitter:
         is_held = np.isin(rows.copy_of[labelled], rows.copy_of[held_out])
         fitted = labelled[~is_held]
         counts = counts_without(self._counts, self._index, rows, labelled[is_held])
-        holders, masses = counts.sum(1), counts.sum(0, dtype=np.float64)
+        holders, masses = holders_of(counts, rows.task), counts.sum(0, dtype=np.float64)
         scales = (np.log((1 + len(fitted)) / (1 + holders)) + 1) ** weighting.idf_power
         scales[1:] *= np.take(weighting.kind_weights, kinds_of(self._counts.keys))
         scales *= holders >= self._counts.least
 
         weights = np.zeros((len(scales), self.columns), np.float32)
         bias = np.zeros(self.columns, np.float32)
-        parts = self._parts(fitted)
+        parts, total = self._parts(fitted), holders.sum(dtype=np.float64)
         for part in parts:
-            matrix = self._normalised(part, scales)
+            matrix, marks = self._normalised(part, scales), rows.task.marks(rows.labels[part])
             for column, positive in enumerate(range(rows.classes)[-self.columns :]):
-                share = (masses[positive] + 1) / (masses.sum() + 2)
+                share = (masses[positive] + 1) / (total + 2)
                 ratios = self._ratios(counts[:, positive], holders, share)
-                slopes, intercept = self._solve(matrix, ratios, rows.labels[part] == positive)
+                slopes, intercept = self._solve(matrix, ratios, marks[:, positive])
                 weights[:, column] += slopes * scales / len(parts)
                 bias[column] += intercept / len(parts)
+        if (emphasis := rows.task.emphasis) is not None:
+            weights, bias = weights @ emphasis, bias @ emphasis
         return Linear(np.c_[weights, scales].astype(np.float16), bias)
 
     def cross_score(self, folds: list[np.ndarray]) -> tuple[np.ndarray, list[Linear]]:
@@ -108,12 +118,23 @@ class LinearFitter:
             scores.append(linear_scores(found, entries, len(chunk)).numpy() + linear.bias)
         return np.concatenate(scores)
 
+    def known_shares(self, held_out: np.ndarray) -> np.ndarray:
+        """As `known_share` would give them had these rows and their copies not been counted."""
+        rows = self._rows
+        copies = rows.labelled[np.isin(rows.copy_of[rows.labelled], rows.copy_of[held_out])]
+        counts = counts_without(self._counts, self._index, rows, copies)
+        kept, shares = holders_of(counts, rows.task) >= self._counts.least, [np.empty(0, "f4")]
+        for chunk in rows.chunks(held_out, _TOKENS_AT_ONCE):
+            found = self._index.find(rows.features(chunk))
+            shares.append(known_share(found, kept[found.rows.numpy()], len(chunk)).numpy())
+        return np.concatenate(shares)
+
     def _parts(self, rows: np.ndarray) -> list[np.ndarray]:
         """Each has its share of every class."""
         grams_per_token = self._index.order + 15 * self._index.spelling
         grams = self._rows.ids.lengths[rows].sum() * grams_per_token
         count = min(max(math.ceil(grams / _GRAMS_PER_FIT), 1), len(rows))
-        by_class = rows[np.argsort(self._rows.labels[rows], kind="stable")]
+        by_class = rows[np.argsort(strata(self._rows.task, self._rows.labels[rows]), kind="stable")]
         return [by_class[start::count] for start in range(count)]
 
     def _matrix(self, rows: np.ndarray) -> scipy.sparse.csr_array:

@@ -7,10 +7,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from reviewflow.models.evidence.evidence import Evidence, score_columns
+from reviewflow.models.evidence.evidence import Evidence
 from reviewflow.models.evidence.pieces import Pieces
 from reviewflow.models.evidence.sizes import Sizes
 from reviewflow.models.training.lstm import FusedLSTM
+from reviewflow.models.training.truth import Truth
 from reviewflow.transform.keys import UNKNOWN_ID
 
 _PROJECTED_WIDTH = 8
@@ -25,14 +26,15 @@ class Network:
     def __init__(
         self,
         vectors: np.ndarray,
-        class_shares: np.ndarray,
+        training: Truth,
         order: int,
         sizes: Sizes,
         *,
         bidirectional: bool,
     ) -> None:
         self.order, self.piece_length, self.word_width = order, sizes.piece_length, vectors.shape[1]
-        self._columns = columns = score_columns(len(class_shares))
+        self._columns = columns = training.task.score_columns
+        self._emphasis = training.task.emphasis
         self._words = len(vectors)
         self._learned_width = min(sizes.learned_width, self.word_width - 1)
         self.width = self.word_width + 3 + 3 * order + (_PROJECTED_WIDTH if columns > 1 else 0)
@@ -46,7 +48,7 @@ class Network:
             self.variables |= {f"{direction}_{w.name}": w.value for w in lstm.weights}
             # No head start for the forget gate: pooling does the remembering.
             lstm.bias.assign(lstm.bias * 0)
-        odds = np.log(class_shares)
+        odds = training.task.logits(training.shares)
         learned, fixed = self._parts_of(vectors)
         self._add("learned_vectors", learned)
         self._add("fixed_vectors", fixed, trainable=False)
@@ -101,11 +103,11 @@ class Network:
         ]
         trust = tf.sigmoid(base - 1 + repeated * (1 - pieces.shares))
         trusted = tf.reduce_sum(evidence.leaning * trust[..., None], 2)
-        return (
-            tf.concat(pooled, 1) @ self.variables["output"]
-            + self.variables["output_bias"]
-            + pieces.sum(trusted) / pieces.root_lengths
-        )
+        learned = tf.concat(pooled, 1) @ self.variables["output"]
+        bias, read = self.variables["output_bias"], pieces.sum(trusted) / pieces.root_lengths
+        if self._emphasis is None:
+            return learned + bias + read
+        return (learned + read) @ self._emphasis + bias
 
     def _states(self, pieces: Pieces, inputs: tf.Tensor) -> tf.Tensor:
         def reverse(sequences: tf.Tensor) -> tf.Tensor:

@@ -2,17 +2,22 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 import tensorflow as tf
 
 from reviewflow.features import TOKENS, TRAIN, UNLABELLED, VALIDATION
+from reviewflow.models.evidence.features.counts import columns_of, count_columns
 from reviewflow.models.evidence.features.mapping import FINGERPRINT, HASHES, SPACED
 from reviewflow.models.evidence.features.tokens import split_tokens
 from reviewflow.models.training.data import Ragged, read_feature
-from reviewflow.transform.keys import CLASS_INDEX, IDS
+from reviewflow.models.training.truth import Truth, read_labels
+from reviewflow.tasks.task import Task
+from reviewflow.transform.keys import IDS
 from reviewflow.transform.preprocessing import Features
 
 
@@ -23,7 +28,7 @@ class Batch(NamedTuple):
     ids: np.ndarray
     lengths: np.ndarray
     own: np.ndarray
-    """[n, classes]: what each text itself adds to the training rows' counts of its n-grams."""
+    """[n, count columns]: what each text adds to the training rows' counts of its n-grams."""
 
     def features(self) -> Features:
         hashes = tf.RaggedTensor.from_row_lengths(
@@ -32,9 +37,10 @@ class Batch(NamedTuple):
         return {HASHES: hashes, IDS: hashes.with_values(tf.cast(self.ids, tf.int64))}
 
 
-def batch_spec(classes: int) -> Batch:
+def batch_spec(task: Task) -> Batch:
     tokens = tf.TensorSpec([None], tf.int32)
-    return Batch(tokens, tokens, tf.TensorSpec([None], tf.int64), tf.TensorSpec([None, classes]))
+    own = tf.TensorSpec([None, count_columns(task)])
+    return Batch(tokens, tokens, tf.TensorSpec([None], tf.int64), own)
 
 
 @dataclass(frozen=True)
@@ -46,9 +52,12 @@ class Rows:
     spaced: np.ndarray | None
     """Only where spelling is counted."""
     labels: np.ndarray
+    """As the task's targets."""
+    tally: scipy.sparse.csr_array
+    """[rows, count columns]: 1 where the row is counted."""
     copy_of: np.ndarray
     """For each row, its number among the distinct texts."""
-    classes: int
+    task: Task
     train: np.ndarray
     """Row numbers. Of the copies of a text with one label, only the first is listed."""
     validation: np.ndarray
@@ -58,10 +67,10 @@ class Rows:
     """The rows that Transform counted, in order."""
 
     @classmethod
-    def read(cls, examples: str, classes: int, *, spelling: bool) -> "Rows":
+    def read(cls, examples: str, task: Task, *, spelling: bool) -> "Rows":
         splits = [TRAIN, VALIDATION, UNLABELLED]
-        by_split = [read_feature(examples, [s], CLASS_INDEX, np.int64).values for s in splits]
-        labels = np.concatenate(by_split)
+        by_split = [read_labels(examples, [split]) for split in splits]
+        labels, names = pd.factorize(np.array([*chain(*by_split)], object))
         train, validation, unlabelled = np.split(
             np.arange(len(labels)), np.cumsum([len(part) for part in by_split[:2]])
         )
@@ -72,9 +81,10 @@ class Rows:
             hashes=read_feature(examples, splits, HASHES, np.int32),
             ids=read_feature(examples, splits, IDS, np.int32),
             spaced=read_feature(examples, splits, SPACED, object).values if spelling else None,
-            labels=labels,
+            labels=task.encode(names)[labels],
+            tally=_tally(names, task)[labels],
             copy_of=copy_of,
-            classes=classes,
+            task=task,
             train=train,
             validation=validation,
             unlabelled=unlabelled,
@@ -88,15 +98,24 @@ class Rows:
 
     @cached_property
     def counted_as(self) -> scipy.sparse.csr_array:
-        """[distinct texts, classes]: 1 for each label that a training copy of the text carries."""
-        places = self.copy_of[self.train], self.labels[self.train]
-        return scipy.sparse.csr_array(
+        """[distinct texts, count columns]: what the training copies of each text add to them."""
+        places = self.copy_of[self.train], np.arange(len(self.train))
+        copies = scipy.sparse.csr_array(
             (np.ones(len(self.train), np.float32), places),
-            shape=(self.copy_of.max() + 1, self.classes),
+            shape=(self.copy_of.max() + 1, len(self.train)),
         )
+        return copies @ self.tally[self.train]
 
-    def class_sizes(self, rows: np.ndarray) -> np.ndarray:
-        return np.bincount(self.labels[rows], minlength=self.classes)
+    @property
+    def classes(self) -> int:
+        return len(self.task.classes)
+
+    def totals(self, rows: np.ndarray) -> np.ndarray:
+        """How many of the rows count in each column."""
+        return self.tally[rows].sum(0)
+
+    def truth(self, rows: np.ndarray) -> Truth:
+        return Truth.of(self.task, self.labels[rows], self.labels[self.labelled])
 
     def batch(self, rows: np.ndarray) -> Batch:
         hashes = self.hashes.take(rows)
@@ -114,6 +133,13 @@ class Rows:
         """`rows` in order, in runs of about this many tokens."""
         filled = np.cumsum(self.ids.lengths[rows] + 1) // tokens
         return np.split(rows, np.flatnonzero(np.diff(filled)) + 1) if len(rows) else []
+
+
+def _tally(labels: np.ndarray, task: Task) -> scipy.sparse.csr_array:
+    columns = list(map(columns_of(task), labels))
+    flat, ends = np.array([*chain(*columns)], int), np.cumsum([0, *map(len, columns)])
+    shape = len(labels), count_columns(task)
+    return scipy.sparse.csr_array((np.ones(len(flat), np.float32), flat, ends), shape)
 
 
 def _first_copies(rows: np.ndarray, copy_of: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -7,11 +7,13 @@ from reviewflow.features import TOKENS
 from reviewflow.models.evidence.blend import Blend
 from reviewflow.models.evidence.evidence import Evidence
 from reviewflow.models.evidence.features.counts import COUNTS_FILE
-from reviewflow.models.evidence.linear import Linear, linear_scores
-from reviewflow.models.evidence.lookup import Found, GramIndex
+from reviewflow.models.evidence.linear import Linear, known_share, linear_scores
+from reviewflow.models.evidence.lookup import UNSEEN, Found, GramIndex
 from reviewflow.models.evidence.network import Network
 from reviewflow.models.evidence.pieces import Pieces
-from reviewflow.models.scorer import ExplainingScorer, Featuriser, log_odds
+from reviewflow.models.scorer import ExplainingScorer, Featuriser
+from reviewflow.models.training.familiarity import Signs, unless_nothing_known
+from reviewflow.tasks import ops
 from reviewflow.transform.keys import IDS
 from reviewflow.transform.preprocessing import Features
 
@@ -27,7 +29,10 @@ class EvidenceScorer(ExplainingScorer):
         linear: Linear,
         blend: Blend,
         answer_weights: np.ndarray,
+        signs: Signs,
     ) -> None:
+        """`signs` weighs those of `quick_familiarity`."""
+        self._signs, self._task = signs, blend.task
         self._index, self._networks, self._blend = index, networks, blend
         self._evidence = tf.Variable(evidence, trainable=False)
         self._linear = tf.Variable(linear.table, trainable=False)
@@ -46,23 +51,34 @@ class EvidenceScorer(ExplainingScorer):
         return [self._index]
 
     def probabilities(self, features: Features) -> tf.Tensor:
-        return tf.nn.softmax(self._logits(features))
+        return self.assess(features)[0]
+
+    def assess(self, features: Features) -> tuple[tf.Tensor, tf.Tensor]:
+        found = self._index.find(features)
+        logits, linear = self._logits(features, found)
+        known = known_share(found, found.rows != UNSEEN, features[IDS].nrows())
+        familiarity = quick_familiarity(self._signs, known, linear)
+        return self._task.probabilities(logits, ops.tensorflow()), familiarity
 
     def explain(
         self, features: Features, chosen: tf.Tensor, featurise: Featuriser
     ) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
         """The slope of the chosen class's log-odds as each token fades, with its share of every
         n-gram that it is part of."""
-        tokens = features[TOKENS]
+        tokens, found = features[TOKENS], self._index.find(features)
         presence = tf.ones_like(tokens.values, tf.float32)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(presence)
-            odds = log_odds(self._logits(features, tokens.with_values(presence)), chosen)
+            logits, _ = self._logits(features, found, tokens.with_values(presence))
+            odds = self._task.log_odds(logits, chosen)
         slopes = tf.convert_to_tensor(tape.gradient(odds, presence))
         return tokens, tokens.with_values(tf.reshape(slopes, [-1]))
 
-    def _logits(self, features: Features, presence: tf.RaggedTensor | None = None) -> tf.Tensor:
-        found, first = self._index.find(features), self._networks[0]
+    def _logits(
+        self, features: Features, found: Found, presence: tf.RaggedTensor | None = None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The blend's, and the linear member's own scores."""
+        first = self._networks[0]
         pieces = Pieces(features[IDS], found, first.order, first.piece_length)
         entries = tf.cast(tf.gather(self._evidence, pieces.rows), tf.float32)
         evidence, strengths = Evidence(entries[..., :-1], entries[..., -1]), 1.0
@@ -78,7 +94,17 @@ class EvidenceScorer(ExplainingScorer):
             for network, each in zip(self._networks, vectors, strict=True)
         ]
         linear = linear_scores(found, tf.gather(self._linear, found.rows), pieces.count, strengths)
-        return self._blend.logits(tf.add_n(members) / len(members), linear + self._linear_bias)
+        linear += self._linear_bias
+        return self._blend.logits(tf.add_n(members) / len(members), linear), linear
+
+
+def quick_signs(known: tf.Tensor, linear: tf.Tensor) -> tf.Tensor:
+    """The share of a text's n-grams that are known, and its best linear score."""
+    return tf.stack([known, tf.reduce_max(linear, 1)], 1)
+
+
+def quick_familiarity(signs: Signs, known: tf.Tensor, linear: tf.Tensor) -> tf.Tensor:
+    return unless_nothing_known(signs(quick_signs(known, linear)), known)
 
 
 def _run_presence(presence: tf.RaggedTensor, order: int) -> list[tf.Tensor]:

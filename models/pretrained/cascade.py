@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.special
 
 from reviewflow.models.training.mixing import fit_mix
+from reviewflow.models.training.truth import Truth
+from reviewflow.tasks.ops import NUMPY, Array, Ops
+from reviewflow.tasks.task import Task
 
 ALWAYS = 2.0
 """A threshold that no probability reaches."""
@@ -18,7 +20,6 @@ _FEWEST_TO_JUDGE_BY = 200
 # Held-out rows share their authors with the training rows, which flatters the quick members. So
 # this share of the texts is asked about in any case, if that can be afforded.
 _LEAST_ASKED = 0.3
-LEAST_PROBABILITY = 1e-30
 
 
 @dataclass(frozen=True)
@@ -26,52 +27,52 @@ class Cascade:
     weights: np.ndarray
     """Of the quick blend's logits, and then of each head's."""
     bias: np.ndarray
+    task: Task
     threshold: float = ALWAYS
-    """The encoders are asked if the quick blend gives no class this much."""
+    """The encoders are asked if the quick blend is less sure than this."""
 
     def blended(self, quick: np.ndarray, heads: list[np.ndarray]) -> np.ndarray:
-        logits = np.tensordot(self.weights, [_logits(quick), *heads], 1) + self.bias
-        return scipy.special.softmax(logits, 1).astype(np.float32)
+        logits = np.tensordot(self.weights, [self.task.logits(quick), *heads], 1) + self.bias
+        return self.task.probabilities(logits).astype(np.float32)
 
-    def asks(self, quick: np.ndarray) -> np.ndarray:
-        return quick.max(1) < self.threshold
+    def asks(self, quick: Array, ops: Ops = NUMPY) -> Array:
+        return _sureness(self.task, quick, ops) < self.threshold
 
 
-def fit_cascade(
-    quick: np.ndarray, heads: list[np.ndarray], labels: np.ndarray, sizes: np.ndarray
-) -> Cascade:
+def fit_cascade(quick: np.ndarray, heads: list[np.ndarray], truth: Truth) -> Cascade:
     """From held-out rows' quick probabilities and heads' logits. It asks about every text."""
     centre = np.r_[_QUICK_WEIGHT, np.full(len(heads), _HEADS_WEIGHT / len(heads)), 0]
     spreads = np.full(len(centre), _SPREAD)
-    weights, bias = fit_mix([_logits(quick), *heads], labels, sizes, centre, spreads)
-    return Cascade(weights[:-1], bias)
+    weights, bias = fit_mix([truth.task.logits(quick), *heads], truth, centre, spreads)
+    return Cascade(weights[:-1], bias, truth.task)
 
 
 def threshold_for(
+    task: Task,
     quick: np.ndarray,
     blended: np.ndarray,
     favour: np.ndarray,
-    sureness: np.ndarray,
+    all_quick: np.ndarray,
     most_asked: float,
 ) -> float:
     """`favour` are the answer weights, so that missing a rare class counts as it does in the
-    decision. `sureness` is the quick blend's top probability on all held-out rows, encoded or not.
+    decision. `all_quick` are the quick blend's probabilities for all held-out rows, encoded or not.
 
     What not asking would lose is reckoned from the blend's own probabilities, which are much
     steadier than a count of mistakes.
     """
     threshold = ALWAYS
+    own, sureness = _sureness(task, quick, NUMPY), _sureness(task, all_quick, NUMPY)
     if len(quick) >= _FEWEST_TO_JUDGE_BY:
-        merits = blended * favour
-        losses = merits.max(1) - merits[np.arange(len(quick)), (quick * favour).argmax(1)]
-        surest = np.argsort(-quick.max(1), kind="stable")
+        losses = task.regret(blended, favour, task.answers(quick, favour))
+        surest = np.argsort(-own, kind="stable")
         spared = np.searchsorted(np.cumsum(losses[surest]), _LOSS_ALLOWED * len(quick))
-        needed = quick[surest[spared - 1]].max() if spared else ALWAYS
+        needed = own[surest[spared - 1]] if spared else ALWAYS
         threshold = max(needed, np.quantile(sureness, _LEAST_ASKED))
     if most_asked < 1 and len(sureness):
         threshold = min(threshold, np.quantile(sureness, most_asked))
     return float(threshold)
 
 
-def _logits(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(probabilities, LEAST_PROBABILITY))
+def _sureness(task: Task, probabilities: Array, ops: Ops) -> Array:
+    return task.sureness(probabilities, None, ops)

@@ -6,14 +6,20 @@ from dataclasses import replace
 import numpy as np
 import tensorflow as tf
 
-from reviewflow.models.pretrained.cascade import LEAST_PROBABILITY, Cascade
+from reviewflow.models.pretrained.cascade import Cascade
 from reviewflow.models.pretrained.encoder import encoder_of
 from reviewflow.models.pretrained.features import subwords_key, tokenizer_of, window_of
 from reviewflow.models.pretrained.head import Head
 from reviewflow.models.pretrained.source import Source
 from reviewflow.models.pretrained.subwords.windows import framed, rows_of, shortened
-from reviewflow.models.scorer import ExplainingScorer, Featuriser, log_odds
+from reviewflow.models.scorer import ExplainingScorer, Featuriser
+from reviewflow.models.training.familiarity import Signs, unless_nothing_known
+from reviewflow.tasks import ops
+from reviewflow.tasks.abstention import NOTHING_KNOWN
 from reviewflow.transform.preprocessing import Features
+
+# Of the quick members' familiarity, beside 1 for the encoders'.
+_QUICK_SAY = 0.35
 
 
 class CascadeScorer(ExplainingScorer):
@@ -23,8 +29,10 @@ class CascadeScorer(ExplainingScorer):
         sources: Sequence[Source],
         heads: list[Head],
         cascade: Cascade,
+        signs: Signs,
         window: int,
     ) -> None:
+        self._task, self._signs = cascade.task, signs
         self._quick, self._sources, self._heads, self._cascade = quick, sources, heads, cascade
         self._encoders = [encoder_of(source) for source in sources]
         self.window = min(window, *map(window_of, sources))
@@ -35,7 +43,7 @@ class CascadeScorer(ExplainingScorer):
             quick.cost, encoder_flops_per_token=operations, encoder_tokens=self.window
         )
         # Traced once, for both answers and explanations.
-        self._quick_probabilities = tf.function(quick.probabilities, autograph=False)
+        self._assess_quickly = tf.function(quick.assess, autograph=False)
 
     @property
     def variables(self) -> dict[str, tf.Variable]:
@@ -51,9 +59,16 @@ class CascadeScorer(ExplainingScorer):
         return self._quick.resources
 
     def probabilities(self, features: Features) -> tf.Tensor:
-        quick, asked, vectors = self._consult(features)
-        blended = tf.nn.softmax(self._logits(tf.gather(quick, asked), vectors))
-        return tf.tensor_scatter_nd_update(quick, asked[:, None], blended)
+        return self.assess(features)[0]
+
+    def assess(self, features: Features) -> tuple[tf.Tensor, tf.Tensor]:
+        quick, familiarity = self._assess_quickly(features)
+        asked, vectors = self._consult(features, quick)
+        logits, signs = self._blend(tf.gather(quick, asked), vectors)
+        blended = self._task.probabilities(logits, ops.tensorflow())
+        seen = tf.scatter_nd(asked[:, None], self._signs(signs), tf.shape(familiarity, tf.int64))
+        probabilities = tf.tensor_scatter_nd_update(quick, asked[:, None], blended)
+        return probabilities, joint_familiarity(familiarity, seen)
 
     def explain(
         self, features: Features, chosen: tf.Tensor, featurise: Featuriser
@@ -61,11 +76,12 @@ class CascadeScorer(ExplainingScorer):
         """The quick members' weights, plus the slope of the log-odds as each token's subwords fade
         from the encoder's mean."""
         tokens, effects = self._quick.explain(features, chosen, featurise)
-        quick, asked, vectors = self._consult(features)
+        quick, _ = self._assess_quickly(features)
+        asked, vectors = self._consult(features, quick)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(vectors)
-            logits = self._logits(tf.gather(quick, asked), vectors)
-            odds = log_odds(logits, tf.gather(chosen, asked))
+            logits, _ = self._blend(tf.gather(quick, asked), vectors)
+            odds = self._task.log_odds(logits, tf.gather(chosen, asked))
 
         places = rows_of(tokens.with_values(tf.range(tf.size(tokens.values, tf.int64))), asked)
         # An encoder splits a text in its own way. Given token by token, each subword has an owner.
@@ -77,22 +93,23 @@ class CascadeScorer(ExplainingScorer):
             tf.tensor_scatter_nd_update(effects.values, places.values[:, None], total)
         )
 
-    def _consult(self, features: Features) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
-        """The quick probabilities, the rows that they leave in doubt, and those rows' vectors."""
-        quick = self._quick_probabilities(features)
-        asked = tf.where(tf.reduce_max(quick, 1) < self._cascade.threshold)[:, 0]
+    def _consult(self, features: Features, quick: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        """The rows that the quick probabilities leave in doubt, and those rows' vectors."""
+        asked = tf.where(self._cascade.asks(quick, ops.tensorflow()))[:, 0]
         vectors = [
             encoder.pooled(shortened(rows_of(features[subwords_key(n)], asked), self.window))
             for n, encoder in enumerate(self._encoders)
         ]
-        return quick, asked, vectors
+        return asked, vectors
 
-    def _logits(self, quick: tf.Tensor, vectors: list[tf.Tensor]) -> tf.Tensor:
-        members = [tf.math.log(tf.maximum(quick, LEAST_PROBABILITY))]
-        members += [head.logits(each) for head, each in zip(self._heads, vectors, strict=True)]
+    def _blend(self, quick: tf.Tensor, vectors: list[tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
+        """The logits, and the heads' mean signs of familiarity."""
+        read = [head.read(each) for head, each in zip(self._heads, vectors, strict=True)]
+        members = [self._task.logits(quick, tf.math.log), *(logits for logits, _ in read)]
         weighted = zip(members, self._cascade.weights.tolist(), strict=True)
         bias = self._cascade.bias.astype(np.float32)
-        return tf.add_n([member * weight for member, weight in weighted]) + bias
+        logits = tf.add_n([member * weight for member, weight in weighted]) + bias
+        return logits, tf.add_n([signs for _, signs in read]) / len(read)
 
     def _by_token(
         self, number: int, spelt: tf.RaggedTensor, text_splits: tf.Tensor, slopes: tf.Tensor
@@ -111,3 +128,8 @@ class CascadeScorer(ExplainingScorer):
         owners = as_texts(inside.value_rowids(), [-1] * len(first), -1)
         effects = self._encoders[number].effects(ids, slopes)
         return tf.math.unsorted_segment_sum(effects, owners.values, spelt.nrows())
+
+
+def joint_familiarity(quick: tf.Tensor, seen: tf.Tensor) -> tf.Tensor:
+    """`seen` is the encoders' own, and 0 for a text that they were not asked about."""
+    return unless_nothing_known(quick * _QUICK_SAY + seen, quick - NOTHING_KNOWN)

@@ -9,6 +9,10 @@ import pyarrow as pa
 import pyarrow.csv
 import tensorflow as tf
 
+from reviewflow.models.training.truth import Truth
+from reviewflow.tasks.metrics import scores_of
+from reviewflow.tasks.scores import METRIC_NAMES
+
 _MOST_BATCH_POINTS = 500
 
 
@@ -27,10 +31,14 @@ class TrainingLog:
             for name in ("val_loss", "val_accuracy"):
                 epoch[name] = float(np.mean([log.epochs[number][name] or 0 for log in folds]))
 
-    def note_accuracy(self, name: str, answers: np.ndarray, labels: np.ndarray) -> None:
+    def note_worth(self, name: str, answers: np.ndarray, truth: Truth) -> None:
         """A member's worth, on held-out rows if there are any."""
-        if len(labels):
-            self.notes[f"validation accuracy, {name}"] = round(np.mean(answers == labels), 4)
+        if not len(answers):
+            return
+        task = truth.task
+        metric = task.judged_by("accuracy")
+        scores = scores_of(task.decode(truth.targets), task.decode(answers), task)
+        self.notes[f"validation {METRIC_NAMES[metric]}, {name}"] = round(getattr(scores, metric), 4)
 
     def write(self, folder: Path) -> None:
         """Write history.json and TensorBoard's logs. Runs of steps are averaged into points."""

@@ -4,7 +4,6 @@ import time
 from typing import Any
 
 import keras
-import numpy as np
 from pydantic import ValidationError
 
 from reviewflow import progress
@@ -12,11 +11,12 @@ from reviewflow.errors import DataError, SettingsError
 from reviewflow.features import VALIDATION
 from reviewflow.models.job import Fitted
 from reviewflow.models.order import Order
-from reviewflow.models.training.data import read_feature
 from reviewflow.models.training.replicas import Replicas
+from reviewflow.models.training.truth import read_labels
 from reviewflow.models.tuning.trials import TRIALS, Trial
 from reviewflow.storage import Location, write_file
-from reviewflow.transform.keys import CLASS_INDEX
+from reviewflow.tasks.decision import Decision
+from reviewflow.tasks.metrics import scores_of
 
 
 class _OutOfTimeError(Exception):
@@ -30,8 +30,8 @@ class TrialRunner:
         self._order, self._journal = order, journal
         self._count, self._budget_seconds = count, budget_seconds
         examples = order.uris["examples"]
-        self._labels = read_feature(examples, [VALIDATION], CLASS_INDEX, np.int64).values
-        if not len(self._labels):
+        self._labels = read_labels(examples, [VALIDATION])
+        if not self._labels:
             raise DataError("There are no validation rows to tune on. Add more labelled rows.")
         self._finished = TRIALS.validate_json(journal.read_bytes()) if journal.exists() else []
         self.trials: list[Trial] = []
@@ -56,7 +56,7 @@ class TrialRunner:
             place = f"trial {done + 1} of {self._count}"
             progress.report("Tuner", f"{place}, {detail}", (done + fraction) / self._count)
 
-        trial = Trial(values=values)
+        trial = Trial(values=values, lower_is_better=self._order.recipe.metric == "mae")
         keras.backend.clear_session()
         try:
             order = Order(recipe=self._order.recipe.changed(values), uris=self._order.uris)
@@ -74,6 +74,8 @@ class TrialRunner:
 
     def _judge(self, fitted: Fitted) -> tuple[float, float]:
         recipe, probabilities = self._order.recipe, fitted.validation_probabilities
-        answers = recipe.task.answers(probabilities, fitted.scorer.answer_weights)
-        score = recipe.task.score(recipe.metric, self._labels, answers)
-        return score, recipe.task.mean_loss(self._labels, probabilities)
+        task = recipe.task
+        answers = Decision(task, fitted.scorer.answer_weights).labels(probabilities)
+        score = getattr(scores_of(self._labels, answers, task), recipe.metric)
+        loss = task.mean_loss(task.encode(self._labels), probabilities)
+        return score, loss

@@ -48,7 +48,7 @@ def search(
             trial = run_trial({key: _value(space[key], drawn[key]) for key in space})
             yield trial
             if trial.score is not None:
-                oracle.update_trial(asked.trial_id, {"score": trial.score})
+                oracle.update_trial(asked.trial_id, {"score": trial.merit})
             asked.status = "FAILED" if trial.score is None else "COMPLETED"
             oracle.end_trial(asked)
 

@@ -17,13 +17,16 @@ class Trial(BaseModel):
     loss: float | None = None
     seconds: float = 0.0
     fault: str | None = None
+    lower_is_better: bool = False
+
+    @property
+    def merit(self) -> float:
+        return (self.score or 0) * (-1 if self.lower_is_better else 1)
 
 
 TRIALS = TypeAdapter(list[Trial])
 
 
 def best_of(trials: list[Trial]) -> Trial:
-    """The highest score; among equals the lowest loss, and then the earliest."""
-    return min(
-        trials, key=lambda trial: (trial.score is None, -(trial.score or 0), trial.loss or 0)
-    )
+    """The best score; among equals the lowest loss, and then the earliest."""
+    return min(trials, key=lambda trial: (trial.score is None, -trial.merit, trial.loss or 0))

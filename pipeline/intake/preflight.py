@@ -8,7 +8,7 @@ import numpy as np
 
 from reviewflow.corpus.labels import unify_labels
 from reviewflow.corpus.strays import describe_strays, require_classes
-from reviewflow.errors import DataError, SettingsError
+from reviewflow.errors import DataError
 from reviewflow.examples.assignment import (
     Assignment,
     ExampleSources,
@@ -16,12 +16,14 @@ from reviewflow.examples.assignment import (
     StagedSpan,
     assign_splits,
 )
-from reviewflow.features import GATE, KEY, TRAIN, VALIDATION
+from reviewflow.features import CORRECTIONS_SPAN, GATE, KEY, TRAIN, VALIDATION
 from reviewflow.gate.rows import MIN_GATE_ROWS, LiveRecord
+from reviewflow.pipeline.intake.columns import settle_columns
 from reviewflow.settings.schema import Settings
 from reviewflow.storage import Location
 from reviewflow.store.records import Run, Span
 from reviewflow.store.versions import Version
+from reviewflow.tasks.tags import count_tags
 from reviewflow.terminal import some_of
 from reviewflow.workspace import Workspace
 
@@ -42,6 +44,7 @@ def example_sources(
         eval_span=staged_span(workspace, run.eval_span, place) if run.eval_span else None,
         unlabelled=staged_span(workspace, run.unlabelled, place) if run.unlabelled else None,
         spellings=run.spellings,
+        tagged=settings.labels.kind == "multiple",
         validation_share=settings.training.validation_share,
     )
 
@@ -63,23 +66,16 @@ def prepare(workspace: Workspace, run: Run, settings: Settings, live: Version | 
 
     assignment = assign_splits(example_sources(workspace, run, settings))
     splits = {TRAIN: Split.TRAIN, VALIDATION: Split.VALIDATION, GATE: Split.GATE}
-    run.splits = {name: dict(assignment.counts(split)) for name, split in splits.items()}
+    counts = {name: assignment.counts(split) for name, split in splits.items()}
+    run.splits = {name: dict(count_tags(rows)) for name, rows in counts.items()}
+    run.split_sizes = {name: rows.total() for name, rows in counts.items()}
     run.crossed = assignment.crossed
     _require_rows(run, assignment)
     if settings.training.warm_start and run.crossed and live and live.evaluation:
         known = LiveRecord.read(live.evaluation).learned.rows[KEY]
         run.warm_folds = bool(np.isin(assignment.keys[assignment.judged], known).mean() < 0.5)
 
-    trained = sorted(run.splits[TRAIN])
-    # A column never moves, unless no class at all is kept: that is another task.
-    kept = live_classes if set(live_classes) & set(trained) else []
-    run.classes = [*kept, *(name for name in trained if name not in kept)]
-    for name in settings.gate.min_recall:
-        _require_class(run, "gate.min_recall", name)
-    if len(run.classes) == 2:
-        chosen = settings.labels.positive or run.classes[1]
-        run.positive_label = unify_labels({chosen: 1}, run.classes)[chosen]
-        _require_class(run, "labels.positive", run.positive_label)
+    kept = settle_columns(workspace, run, live, live_classes)
     run.notes += describe_strays(strays, totals)
     run.notes += _notes(run, assignment, kept)
 
@@ -90,15 +86,9 @@ def _lasting_classes(live: Version, written: Counter[str]) -> list[str]:
     return [name for name in live.classes if name not in slips]
 
 
-def _require_class(run: Run, setting: str, name: str) -> None:
-    if name not in run.classes:
-        classes = ", ".join(map(repr, run.classes))
-        raise SettingsError(f"{setting} names {name!r}, but the classes are {classes}.")
-
-
 def _require_rows(run: Run, assignment: Assignment) -> None:
-    train, validation, gate = (run.splits[name] for name in (TRAIN, VALIDATION, GATE))
-    sizes = [sum(split.values()) for split in (train, validation, gate)]
+    train, gate = run.splits[TRAIN], run.splits[GATE]
+    sizes = [run.rows_in(split) for split in (TRAIN, VALIDATION, GATE)]
     found = "{:,} to train on, {:,} to validate and {:,} for the gate".format(*sizes)
     if assignment.near_copies:
         found += f" (near copies of another text count once, and {assignment.near_copies:,} are)"
@@ -130,7 +120,7 @@ def _notes(run: Run, assignment: Assignment, kept: list[str]) -> list[str]:
                 f"Skipped {skip.count:,} rows ({skip.reason}), first {skip.file}, row {skip.row}."
                 for skip in span.summary.skips
             ]
-        if span.mistakes:
+        if span.mistakes and span.name != CORRECTIONS_SPAN:
             notes.append(
                 f"{span.name} seems to hold the live model's mistakes. It is trained on, but not "
                 "judged on, since any other model would look good there."
@@ -145,13 +135,13 @@ def _notes(run: Run, assignment: Assignment, kept: list[str]) -> list[str]:
     if assignment.seen_in_training:
         count = assignment.seen_in_training
         notes.append(f"{count:,} rows were left out of the gate, as their text is trained on.")
-    trained, judged = set(run.splits[TRAIN]), set(run.splits[GATE])
+    trained, judged = set(run.splits[TRAIN]) | set(run.splits[VALIDATION]), set(run.splits[GATE])
     remarks = {
         "Too rare to split, so trained on but not judged": trained - judged,
         "Only among the gate's rows, so counted as mistakes": judged - trained,
         "New classes, appended to the live model's": trained - set(kept) if kept else set(),
     }
     notes += [f"{what}: {some_of(c)}." for what, c in remarks.items() if c]
-    if len(kept) == 2 and len(run.classes) > 2:
+    if len(kept) == 2 and len(run.classes) > 2 and run.kind != "multiple":
         notes.append("With more than two classes, the model has no `regress` signature.")
     return list(dict.fromkeys(notes))

@@ -27,7 +27,7 @@ def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
     settings, recipe, nodes = plan.settings, plan.recipe, _Nodes()
     examples = nodes.add(ExampleGen(sources=plan.sources, span=plan.span))["examples"]
     statistics = nodes.add(StatisticsGen(examples=examples))["statistics"]
-    schema = nodes.add(SchemaGen(classes=recipe.task.classes))["schema"]
+    schema = nodes.add(SchemaGen(classes=recipe.task.classes, tagged=recipe.task.tagged))["schema"]
     most_empty = settings.gate.max_empty_share
     validated = nodes.add(
         ExampleValidator(statistics=statistics, schema=schema, max_empty_share=most_empty)
@@ -65,7 +65,7 @@ def create_pipeline(plan: Plan, metadata_connection: Any = None) -> Pipeline:
             anomalies=validated["anomalies"],
             baseline_model=live_model,
             baseline_record=nodes.imported("LiveRecord", plan.live_evaluation, ModelEvaluation),
-            gate=settings.gate,
+            gate=settings.gate.model_copy(update={"metric": recipe.metric}),
             context=plan.gate_context,
         )
     )

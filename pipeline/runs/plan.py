@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from reviewflow.examples.assignment import ExampleSources, StagedSpan
+from reviewflow.features import CORRECTIONS_SPAN
 from reviewflow.gate.settings import GateContext
 from reviewflow.models.recipe import Recipe
 from reviewflow.pipeline.intake.preflight import example_sources, staged_span
@@ -17,7 +18,6 @@ from reviewflow.store.history import History
 from reviewflow.store.records import Run, Span
 from reviewflow.store.releases import Release
 from reviewflow.store.versions import Version, load_version, new_release, spans_of
-from reviewflow.tasks.single import SingleLabel
 from reviewflow.workspace import Workspace
 
 
@@ -57,8 +57,9 @@ def plan_for(history: History, run: Run) -> Plan:
             text=settings.text,
             model=settings.model,
             training=settings.training,
-            task=SingleLabel(classes=run.classes, positive=run.positive_label),
-            metric=settings.gate.metric,
+            task=run.task,
+            metric=run.metric,
+            abstain=settings.abstain,
             reading=run.reading,
             text_columns=tuple(settings.data.text),
             file_digests=(
@@ -80,9 +81,14 @@ def _drift_sides(
     workspace: Workspace, run: Run, live: Version | None
 ) -> tuple[list[StagedSpan], list[StagedSpan]] | None:
     """What is new since the live model against what it saw; at first, the newest span."""
-    used, seen = run.spans_that_are("used"), {span.digest for span in spans_of(live)}
+    # Corrections are picked rows, and would always look like drift.
+    used, known = (
+        [span for span in spans if span.name != CORRECTIONS_SPAN]
+        for spans in (run.spans_that_are("used"), spans_of(live))
+    )
+    seen = {span.digest for span in known}
     newer = [span for span in used if span.digest not in seen] if seen else used[-1:]
-    earlier = [span for span in used if span not in newer] or spans_of(live)
+    earlier = [span for span in used if span not in newer] or known
     before, after = (
         [
             staged_span(workspace, span, partial(shared, workspace))
@@ -100,7 +106,7 @@ def _gate_context(run: Run, live: Version | None, warm_start: bool) -> GateConte
     seen = {span.digest for span in spans_of(live)}
     verdict = live.verdict
     # Shortfalls add up only within one metric, and a promotion by hand sets a new level.
-    same_metric = live.run.settings.gate.metric == run.settings.gate.metric
+    same_metric = live.run.metric == run.metric
     return GateContext(
         changed_spans=[
             span.name

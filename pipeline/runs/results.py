@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from reviewflow.corpus.summary import RowCounts
+from reviewflow.features import LabelKind
 from reviewflow.notebook import Shown
 from reviewflow.serving.demands import Demands
 from reviewflow.store.records import Run, RunOutcome, SetAside
+from reviewflow.tasks.scores import Figures
 from reviewflow.workspace import Workspace
 
 REFUSED_STATUS = 3
 
 
-class RunResult(Shown, BaseModel):
+class RunResult(Shown, Figures):
     outcome: RunOutcome
     run: int | None
     """Where nothing has changed, the run that last saw this data."""
@@ -21,7 +21,8 @@ class RunResult(Shown, BaseModel):
     """The version that was pushed or, if nothing changed, that stays live."""
     live_version: int | None
     accuracy: float | None
-    """On the gate's rows."""
+    """On the gate's rows, as are the other figures."""
+    kind: LabelKind | None = None
     pretrained: str | None
     """The model's pretrained encoder, or the first of them."""
     accuracy_interval: tuple[float, float] | None = None
@@ -48,6 +49,8 @@ def result_of(
     live = workspace.live_version(run.name)
     report = workspace.report(like.id) if like else None
     return RunResult(
+        **dict(like.figures) if like else {},
+        kind=like.kind if like and like.classes else None,
         outcome=outcome,
         run=like.id if like else None,
         version=live if outcome in ("pushed", "unchanged") else None,

@@ -7,12 +7,13 @@ import sys
 import time
 from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from reviewflow import progress
 from reviewflow.digests import code_version, digest_of
-from reviewflow.errors import CAUSE_HEADING, DataError, ReviewflowError
+from reviewflow.errors import CAUSE_HEADING, DataError, ReviewflowError, TaggedDataError
 from reviewflow.gate.verdict import Verdict
 from reviewflow.gpu import share_gpu_memory
 from reviewflow.pipeline.intake.admission import Intake
@@ -24,6 +25,7 @@ from reviewflow.pipeline.runs.results import RunResult, result_of
 from reviewflow.quiet import chatter_to
 from reviewflow.reports.writing import report_run
 from reviewflow.settings.fingerprints import settings_digest
+from reviewflow.settings.schema import with_overrides
 from reviewflow.settings.search_space import searched_files
 from reviewflow.settings.stored import dotted
 from reviewflow.store.artifacts import claim
@@ -36,10 +38,22 @@ from reviewflow.store.versions import live_version
 from reviewflow.workspace import FORMAT_VERSION
 
 _log = logging.getLogger(__name__)
+_CLASS_WORDS = {"single": "classes", "multiple": "tags", "ordered": "steps of a scale"}
 
 
 def begin(history: History, request: RunRequest) -> Run | RunResult:
     """Read and check the data, without TFX. Gives a recorded run, or a result if none is needed."""
+    try:
+        return _begin(history, request)
+    except TaggedDataError:
+        if request.settings.labels.kind:
+            raise
+    # Only reading shows that the texts have tags, and then every span must be read for them.
+    settings = with_overrides(request.settings, {"labels.kind": "multiple"})
+    return _begin(history, replace(request, settings=settings))
+
+
+def _begin(history: History, request: RunRequest) -> Run | RunResult:
     started, settings = time.perf_counter(), request.settings
     everything = history.runs()
     earlier = [run for run in everything if run.name == settings.name]
@@ -60,6 +74,7 @@ def begin(history: History, request: RunRequest) -> Run | RunResult:
         settings_digest(settings.data, settings.labels, settings.split),
         settings_digest(settings.text, settings.model, settings.training),
         settings.gate.metric,
+        *([settings.abstain] if settings.abstain.model_dump(exclude_defaults=True) else []),
         request.tuning and (settings.tune, searched_files(settings)),
     )
     run = Run(
@@ -116,8 +131,8 @@ def begin(history: History, request: RunRequest) -> Run | RunResult:
 def _describe(run: Run) -> str:
     summary = next(span.summary for span in reversed(run.spans_that_are("used")) if span.summary)
     return (
-        f"{run.rows.kept:,} rows, {len(run.classes)} classes; text from {summary.text_column!r}, "
-        f"label from {summary.label_column!r}"
+        f"{run.rows.kept:,} rows, {len(run.classes)} {_CLASS_WORDS[run.kind]}; "
+        f"text from {summary.text_column!r}, label from {summary.label_column!r}"
     )
 
 
@@ -214,6 +229,7 @@ def finish(history: History, run: Run) -> RunResult:
         )
     verdict = Verdict.read(outputs.evaluation)
     run.accuracy, run.judged_rows = verdict.candidate.accuracy, verdict.candidate.rows
+    run.figures = verdict.candidate.figures
     run.serving_fault, run.serving = outputs.serving_fault, outputs.serving
     history.save_releases(run.name)
     if drift := outputs.drift:
@@ -233,8 +249,9 @@ def finish(history: History, run: Run) -> RunResult:
         )
         return _conclude(history, run, "held", [*verdict.reasons, reason])
     if not run.push:
-        advice = f"Put it live with: reviewflow promote {run.id}"
-        return _conclude(history, run, "held", [*verdict.reasons, advice])
+        trial = f"Try it on live traffic with: reviewflow canary {run.id} --share 0.05"
+        ways = [trial] * bool(run.live_version) + [f"Put it live with: reviewflow promote {run.id}"]
+        return _conclude(history, run, "held", [*verdict.reasons, *ways])
     run.version = outputs.pushed_version
     if run.version is None:
         reason = (

@@ -6,9 +6,10 @@ from itertools import permutations
 import pytest
 
 from reviewflow.corpus.check import check
-from reviewflow.corpus.classes import TaggedDataError
+from reviewflow.corpus.reader import read_corpus
 from reviewflow.corpus.settings import DataSettings, LabelSettings
-from reviewflow.errors import DataError
+from reviewflow.errors import DataError, TaggedDataError
+from reviewflow.tasks.tags import joined
 from tests.corpus.files import as_csv, as_jsonl, as_parquet, put, read
 
 NAMES = ["late", "neg", "pos"]
@@ -79,13 +80,16 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("name", SHAPES)
-def test_tags_are_counted_and_cannot_train(tmp_path, name):
+def test_tags_are_counted_and_read(tmp_path, name):
     path = put(tmp_path / name, SHAPES[name](TAGGED))
     result = check([path])
     assert (result.kind, result.labels) == ("multiple", {"late": 10, "neg": 20, "pos": 20})
-    assert (result.rows_by_tag_count, result.trainable) == ({1: 30, 2: 10}, False)
-    with pytest.raises(TaggedDataError, match="cannot be trained"):
+    assert (result.rows_by_tag_count, result.trainable) == ({1: 30, 2: 10}, True)
+    with pytest.raises(TaggedDataError, match=r"labels\.kind=multiple"):
         read(path)
+    corpus = read_corpus([path], DataSettings(), LabelSettings(kind="multiple"))
+    labels = [label for batch in corpus.batches() for label in batch["label"].to_pylist()]
+    assert labels == list(map(joined, TAGGED))
 
 
 @pytest.mark.parametrize("name", SHAPES)

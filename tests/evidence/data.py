@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import tensorflow as tf
 
 from reviewflow.models.evidence.features.counts import GramCounts
 from reviewflow.models.evidence.lookup import GramIndex
 from reviewflow.models.evidence.rows import Rows
+from reviewflow.models.training.truth import Truth
 from reviewflow.tasks import metrics
+from reviewflow.tasks.single import SingleLabel
 from reviewflow.transform.preprocessing import TransformGraph, saved_model_of
 from tests.reviews import reviews
 from tests.trainer.stages import Transformed, settings_of, transform
@@ -42,12 +45,17 @@ class Prepared:
 
 def prepare(folder, splits, **options):
     transformed = transform(folder, settings_of("default"), splits, **options)
-    classes = len(transformed.classes)
-    counts = GramCounts.read(saved_model_of(transformed.graph.uri), classes)
-    rows = Rows.read(transformed.examples.uri, classes, spelling=counts.plan.spelling)
+    counts = GramCounts.read(saved_model_of(transformed.graph.uri), transformed.task)
+    rows = Rows.read(transformed.examples.uri, transformed.task, spelling=counts.plan.spelling)
     return Prepared(transformed, counts, GramIndex(counts.plan, counts.keys), rows)
 
 
 def calibration_error(probabilities, labels):
     gaps = metrics.calibration_gaps(probabilities.max(1), probabilities.argmax(1) == labels)
     return metrics.calibration_error(gaps, len(labels))
+
+
+def truth_of(labels, sizes=None):
+    sizes = np.bincount(labels) if sizes is None else sizes
+    task = SingleLabel(classes=[str(number) for number in range(len(sizes))])
+    return Truth(task, labels, sizes, sizes.sum())

@@ -63,7 +63,7 @@ def test_flipping_a_texts_label_leaves_its_features_unchanged(prepared, flipped,
 
 def test_the_flip_does_reach_other_texts(prepared, flipped):
     def served(data):
-        table = evidence_table(data.counts, data.rows.class_sizes(data.rows.labelled))
+        table = evidence_table(data.counts, data.rows)
         rows = table_rows(data, COPIED)
         return table[rows[data.counts.counts[rows - 1].sum(1) == 1], 0]  # those that it alone holds
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from reviewflow.decision import decide
 from reviewflow.errors import SettingsError
 from reviewflow.models.registry import check_family
 from tests.evidence.data import prepare
@@ -12,8 +11,8 @@ from tests.trainer.stages import settings_of
 
 
 def answers(prepared, scorer, texts):
-    probabilities = scorer.probabilities(prepared.features(list(texts)))
-    chosen = decide(probabilities, scorer.answer_weights, np.argmax)
+    probabilities = scorer.probabilities(prepared.features(list(texts))).numpy()
+    chosen = prepared.transformed.task.best(probabilities, scorer.answer_weights)
     return np.array(prepared.transformed.classes)[chosen]
 
 

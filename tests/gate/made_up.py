@@ -7,6 +7,7 @@ from reviewflow.gate.baseline import Learning
 from reviewflow.gate.judge import judge
 from reviewflow.gate.settings import GateSettings
 from reviewflow.tasks import metrics
+from reviewflow.tasks.single import SingleLabel
 
 CLASSES = np.array(["negative", "positive"], object)
 LIVE_ACCURACY = 0.88
@@ -43,5 +44,5 @@ def verdict_on(rows, baseline, gate=None):
         answers = rows[prefix + "predicted"]
         sure = {"margin": np.where(answers == rows.label, 1.0, -1.0), "rival": answers}
         rows = rows.assign(**{prefix + name: values for name, values in sure.items()})
-    learned = Learning(set(rows.label), sorted(set(rows.label)))
+    learned = Learning(set(rows.label), SingleLabel(classes=sorted(set(rows.label))))
     return judge(rows, scores_of(rows), gate or GateSettings(), learned=learned, baseline=baseline)

@@ -12,7 +12,7 @@ from reviewflow import digests
         ("gate/floors.py", True),
         ("models/evidence/fit.py", True),
         ("corpus/reader.py", True),
-        ("core/decision.py", True),
+        ("tasks/decision.py", True),
     ],
 )
 def test_only_code_that_can_change_a_model_or_a_verdict_counts(monkeypatch, edited, retrains):

@@ -10,6 +10,9 @@ from reviewflow.models.pretrained.cascade import ALWAYS, fit_cascade, threshold_
 from reviewflow.models.pretrained.encoding.sample import Candidates, draw
 from reviewflow.models.pretrained.head import Lessons, fit_head
 from reviewflow.models.pretrained.ridge import fit_ridge
+from tests.evidence.data import truth_of
+
+THREE = truth_of(np.arange(3)).task
 
 
 @settings(max_examples=20)
@@ -32,7 +35,11 @@ def test_near_copies_do_not_give_random_labels_away():
     labels = random.integers(2, size=200)[groups]
 
     def accuracy(groups):
-        head = fit_head(vectors.astype(np.float32), 3, Lessons(labels, groups, np.arange(400), 2))
+        head = fit_head(
+            vectors.astype(np.float32),
+            3,
+            Lessons(labels, groups, np.arange(400), truth_of(labels).task),
+        )
         return np.mean(head.left_out.argmax(1) == labels)
 
     assert accuracy(groups) < 0.6 < 0.95 < accuracy(np.arange(400))
@@ -72,15 +79,15 @@ def test_the_cascade_asks_less_the_more_the_quick_members_know():
     for strength in (1, 3):
         quick = scipy.special.softmax(opinions(labels, strength, 0), 1)
         head = opinions(labels, 2, 1)
-        blended = fit_cascade(quick, [head], labels, np.bincount(labels)).blended(quick, [head])
-        asks = quick.max(1) < threshold_for(quick, blended, np.ones(3), quick.max(1), 1)
+        blended = fit_cascade(quick, [head], truth_of(labels)).blended(quick, [head])
+        asks = quick.max(1) < threshold_for(THREE, quick, blended, np.ones(3), quick, 1)
         right = np.where(asks[:, None], blended, quick).argmax(1) == labels
         assert right.mean() > np.mean(blended.argmax(1) == labels) - 0.003
         assert right.mean() > max(np.mean(one.argmax(1) == labels) for one in (quick, head))
         asked.append(asks.mean())
     assert asked[1] == pytest.approx(0.3, abs=0.01)
     assert asked[0] > 0.8
-    assert threshold_for(quick[:50], blended[:50], np.ones(3), quick.max(1), 1) == ALWAYS
+    assert threshold_for(THREE, quick[:50], blended[:50], np.ones(3), quick, 1) == ALWAYS
 
 
 def test_the_cascade_asks_more_where_a_rare_class_is_favoured():
@@ -90,9 +97,9 @@ def test_the_cascade_asks_more_where_a_rare_class_is_favoured():
         scipy.special.softmax(opinions(labels, 1.5, 0) + np.log(sizes), 1),
         opinions(labels, 1.5, 1),
     )
-    blended = fit_cascade(quick, [head], labels, sizes).blended(quick, [head])
+    blended = fit_cascade(quick, [head], truth_of(labels)).blended(quick, [head])
     plain, favoured = (
-        np.mean(quick.max(1) < threshold_for(quick, blended, favour, quick.max(1), 1))
+        np.mean(quick.max(1) < threshold_for(THREE, quick, blended, favour, quick, 1))
         for favour in (np.ones(3), sizes.mean() / sizes)
     )
     assert favoured > 1.5 * plain
@@ -102,5 +109,5 @@ def test_a_head_that_knows_nothing_gets_no_say():
     labels = np.arange(3000) % 3
     quick = scipy.special.softmax(opinions(labels, 2, 0), 1)
     noise = opinions(np.random.default_rng(2).permutation(labels), 2, 1)
-    weights = fit_cascade(quick, [noise], labels, np.bincount(labels)).weights
+    weights = fit_cascade(quick, [noise], truth_of(labels)).weights
     assert weights == pytest.approx([1, 0], abs=0.1)

@@ -4,7 +4,7 @@ import pytest
 from reviewflow.gate.verdict import SCORES_FILE, VERDICT_FILE, Verdict
 from reviewflow.reports.run_page import write_run_page
 from reviewflow.store.history import History
-from reviewflow.tasks.metrics import scores_from_counts
+from reviewflow.tasks.metrics import scores_from_pairs
 from reviewflow.workspace import Workspace
 
 PHONE = {"width": 360, "height": 740}
@@ -78,7 +78,9 @@ def test_hundreds_of_long_labels_and_right_to_left_texts_fit_a_phone(workspace, 
     rows["predicted"] = run.classes * 8 + (run.classes[1:] + run.classes[:1]) * 2
     rows.to_parquet(evaluation / SCORES_FILE, index=False)
     verdict = Verdict.read(evaluation)
-    verdict.candidate = scores_from_counts(*(dict.fromkeys(run.classes, n) for n in (8, 10, 10)))
+    neighbours = zip(run.classes, run.classes[1:] + run.classes[:1], strict=True)
+    pairs = {(name, name): 8 for name in run.classes} | dict.fromkeys(neighbours, 2)
+    verdict.candidate = scores_from_pairs(pairs)
     (evaluation / VERDICT_FILE).write_text(verdict.model_dump_json())
     write_run_page(history, run)
 

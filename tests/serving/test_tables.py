@@ -74,6 +74,7 @@ def test_predict_and_the_client_give_one_shape_in_line_with_the_table(root, serv
         "score",
         "probability_negative",
         "probability_positive",
+        "confident",
     ]
     assert joined["label"].tolist() == ["positive", None, "negative"]
     assert joined["score"].isna().tolist() == [False, True, False]

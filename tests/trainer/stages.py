@@ -19,8 +19,11 @@ from reviewflow.models.pretrained.source import Reading
 from reviewflow.models.recipe import Recipe
 from reviewflow.models.training.data import read_feature
 from reviewflow.models.training.replicas import Replicas
+from reviewflow.models.training.truth import read_targets
 from reviewflow.settings.schema import load_settings, with_overrides
-from reviewflow.tasks.single import SingleLabel
+from reviewflow.tasks.kinds import new_task
+from reviewflow.tasks.scales import values_of
+from reviewflow.tasks.tags import count_tags
 
 
 def settings_of(preset="lstm", **overrides):
@@ -74,6 +77,7 @@ class Transformed:
     graph: standard_artifacts.TransformGraph
     classes: list[str]
     reading: Reading | None = None
+    kind: str = "single"
 
     @property
     def inputs(self):
@@ -81,11 +85,13 @@ class Transformed:
 
     def tensors(self, split):
         """Ids and class indexes."""
-        ids, labels = (
-            read_feature(self.examples.uri, [split], name, np.int64)
-            for name in ("ids", "class_index")
-        )
-        return tf.RaggedTensor.from_row_lengths(ids.values, ids.lengths), labels.values
+        ids = read_feature(self.examples.uri, [split], "ids", np.int64)
+        labels = read_targets(self.examples.uri, [split], self.task)
+        return tf.RaggedTensor.from_row_lengths(ids.values, ids.lengths), labels
+
+    @property
+    def task(self):
+        return new_task(self.kind, self.classes)
 
     def order(self, settings, base=None):
         uris = uris_of(**self.inputs | {"base_model": base and base.model})
@@ -100,10 +106,17 @@ class Transformed:
 
 def recipe_of(settings, classes, reading=None):
     sections = {name: getattr(settings, name) for name in ("text", "model", "training")}
-    task = SingleLabel(classes=classes, positive=settings.labels.positive)
+    kind, median = settings.labels.kind or "single", settings.gate.metric == "mae"
+    values = values_of(classes) or ()
+    task = new_task(kind, classes, positive=settings.labels.positive, values=values, median=median)
     columns = tuple(settings.data.text)
     return Recipe(
-        **sections, task=task, metric=settings.gate.metric, text_columns=columns, reading=reading
+        **sections,
+        task=task,
+        metric=task.judged_by(settings.gate.metric),
+        abstain=settings.abstain,
+        text_columns=columns,
+        reading=reading,
     )
 
 
@@ -119,12 +132,13 @@ def transform(
     reading=None,
     cache=None,
 ):
-    classes = classes or sorted({label for _, label in splits["train"]})
+    classes = classes or sorted(count_tags(label for _, label in splits["train"]))
     result = Transformed(
         artifact(standard_artifacts.Examples, folder / "transformed"),
         artifact(standard_artifacts.TransformGraph, folder / "graph"),
         classes,
         reading,
+        "multiple" if settings.labels.kind == "multiple" else "single",
     )
     Transform.execute(
         Executor(Executor.Context(beam_pipeline_args=list(beam_options))),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from reviewflow.examples.crossed import CrossedAnswers
-from reviewflow.models.training.data import read_feature
+from reviewflow.models.training.truth import read_targets
 from reviewflow.storage import locate
 from tests.reviews import reviews
 from tests.trainer.stages import settings_of, small, train, transform
@@ -29,7 +29,7 @@ def test_real_labels_are_learned_and_random_ones_are_not(family, tmp_path):
     trained = train(tmp_path, FAMILIES[family], transformed)
 
     crossed = CrossedAnswers.read(locate(trained.run.uri))
-    labels = read_feature(transformed.examples.uri, list(splits), "class_index", np.int64).values
+    labels = read_targets(transformed.examples.uri, list(splits), transformed.task)
     right = crossed.probabilities.argmax(1) == labels
     assert len(set(crossed.keys)) == 900
     assert np.r_[right[:500], right[800:]].mean() > 0.62

@@ -19,7 +19,7 @@ def ragged(texts):
 
 def network_of(preset, classes=3, **overrides):
     settings = settings_of(preset, text__vocabulary_size=WORDS, text__length=LENGTH, **overrides)
-    network = ClassicNetwork(settings.text, settings.model, classes)
+    network = ClassicNetwork(settings.text, settings.model, 1 if classes == 2 else classes)
     random = np.random.default_rng(0)
     network.set_weights([random.normal(0, 0.3, weight.shape) for weight in network.weights])
     return network
@@ -96,7 +96,9 @@ TWINS = {
 def test_parameter_counts_are_the_recipes(preset, classes, parameters):
     settings = settings_of(preset)
     assert (
-        ClassicScorer(ClassicNetwork(settings.text, settings.model, classes), None).parameters
+        ClassicScorer(
+            ClassicNetwork(settings.text, settings.model, 1 if classes == 2 else classes), None
+        ).parameters
         == parameters
     )
 

@@ -50,7 +50,7 @@ def test_rows_keep_their_order_key_and_class(small):
     keys = [[zlib.crc32(text.encode())] for text, _ in SPLITS["train"]]
     assert rows_of(small, "train") == {
         "ids": [[2, 2, 2, 4], [], [2, 5, 3, 4]],
-        "class_index": [[2], [0], [0]],
+        "label": [[b"no"], [b"yes"], [b"yes"]],
         "key": keys,
         "group": keys,
         "fold": [[-1]] * 3,

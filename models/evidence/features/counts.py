@@ -3,7 +3,7 @@
 import io
 import itertools
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 
@@ -15,9 +15,10 @@ import tensorflow as tf
 import tensorflow_transform as tft
 import tensorflow_transform.beam as tft_beam
 
-from reviewflow.features import NO_CLASS
 from reviewflow.models.evidence.features.grams import SPARE_BITS, GramPlan, grams_of
 from reviewflow.models.evidence.features.tokens import hash_tokens, split_tokens
+from reviewflow.tasks.tags import tags_of
+from reviewflow.tasks.task import Task
 
 COUNTS_FILE = "gram_counts.npz"
 
@@ -30,10 +31,22 @@ _KEY_SHARD_STARTS = np.arange(-7, 8, dtype=np.int64) << 60
 _TEXTS_AT_ONCE = 2000
 _SPARE = 2**SPARE_BITS - 1
 
-# Sorted cells (an n-gram's key plus a class index), and the count of each.
+# Sorted cells (an n-gram's key plus a column), and the count of each.
 Cells = tuple[np.ndarray, np.ndarray]
-# Spaced texts, their class indices, their fingerprints and their numbers of tokens.
+# Spaced texts, their labels, fingerprints and numbers of tokens, and 1 where they are labelled.
 _Columns = tuple[np.ndarray, ...]
+
+
+def count_columns(task: Task) -> int:
+    """One for each class. Tags do not add up to the texts, so one more counts every text."""
+    return len(task.classes) + task.tagged
+
+
+def columns_of(task: Task) -> Callable[[str], list[int]]:
+    """Gives the columns in which a text with some label is counted."""
+    columns = {name: column for column, name in enumerate(task.classes)}
+    last = [len(columns)] * task.tagged
+    return lambda label: [columns[tag] for tag in tags_of(label) if tag in columns] + last
 
 
 @dataclass(frozen=True)
@@ -42,25 +55,25 @@ class GramCounts:
     keys: np.ndarray
     """Sorted: every n-gram that at least `least` texts hold."""
     counts: np.ndarray
-    """float32 [keys, classes]. Copies of a text count once for each label that they carry."""
+    """float32 [keys, count columns]. Copies of a text count once for each label that they carry."""
     least: int
 
     @classmethod
-    def read(cls, saved_model: str, classes: int) -> "GramCounts":
+    def read(cls, saved_model: str, task: Task) -> "GramCounts":
         with tf.io.gfile.GFile(posixpath.join(saved_model, "assets", COUNTS_FILE), "rb") as file:
             stored = dict(np.load(io.BytesIO(file.read())))
         keys, rows = np.unique(stored["cells"] & ~_SPARE, return_inverse=True)
-        counts = np.zeros((len(keys), classes), np.float32)
+        counts = np.zeros((len(keys), count_columns(task)), np.float32)
         counts[rows, stored["cells"] & _SPARE] = stored["counts"]
         plan = GramPlan(int(stored["order"]), bool(stored["spelling"]))
         return cls(plan, keys, counts, int(stored["least"]))
 
 
-def count_grams(batch: list[tf.Tensor], classes: int) -> tf.Tensor:
+def count_grams(batch: list[tf.Tensor], task: Task) -> tf.Tensor:
     """An analyzer over `_Columns`: the path of the asset that GramCounts reads."""
     (path,) = tft.experimental.ptransform_analyzer(
         batch,
-        _CountGrams(min(_MOST_GRAMS, _MOST_CELLS // classes)),
+        _CountGrams(task),
         output_dtypes=[tf.string],
         output_shapes=[[]],
         output_asset_default_values=[b""],
@@ -71,12 +84,12 @@ def count_grams(batch: list[tf.Tensor], classes: int) -> tf.Tensor:
 
 
 class _CountGrams(tft_beam.experimental.PTransformAnalyzer):
-    def __init__(self, most_grams: int) -> None:
+    def __init__(self, task: Task) -> None:
         super().__init__()
-        self._most_grams = most_grams
+        self._task, self._most_grams = task, min(_MOST_GRAMS, _MOST_CELLS // len(task.classes))
 
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
-        labelled = batches | "Labelled" >> beam.Map(lambda b: _select(b, b[1] != NO_CLASS))
+        labelled = batches | "Labelled" >> beam.Map(lambda b: _select(b, b[4] == 1))
         plan = beam.pvalue.AsSingleton(
             labelled
             | "Measure" >> beam.Map(_sizes)
@@ -84,15 +97,16 @@ class _CountGrams(tft_beam.experimental.PTransformAnalyzer):
             | "Plan" >> beam.Map(lambda sizes: GramPlan.for_data(*sizes.tolist()))
         )
         path = posixpath.join(self.base_temp_dir, COUNTS_FILE)
+        shard_grams = self._most_grams // (len(_KEY_SHARD_STARTS) + 1)
         return (
             labelled
             | "ByText" >> beam.FlatMap(_by_fingerprint)
             | "GatherCopies" >> beam.GroupByKey()
-            | "Count" >> beam.FlatMap(_count_distinct_texts, plan)
+            | "Count" >> beam.FlatMap(_count_distinct_texts, plan, self._task)
             | "Sum" >> beam.CombinePerKey(_SumCells())
-            | "Prune" >> beam.Map(_prune_shard, self._most_grams // (len(_KEY_SHARD_STARTS) + 1))
+            | "Prune" >> beam.Map(_prune_shard, shard_grams, self._task)
             | "Collect" >> beam.combiners.ToList()
-            | "Write" >> beam.Map(_write, plan, path)
+            | "Write" >> beam.Map(_write, plan, path, self._task)
         )
 
 
@@ -101,7 +115,7 @@ def _select(batch: _Columns, rows: np.ndarray) -> _Columns:
 
 
 def _sizes(batch: _Columns) -> np.ndarray:
-    spaced, _, _, lengths = batch
+    spaced, _, _, lengths, _ = batch
     texts = pa.array(spaced, pa.large_binary()).cast(pa.large_string())
     characters = pc.subtract(pc.utf8_length(texts), pc.count_substring(texts, " ")).to_numpy()
     return np.array([len(spaced), lengths.sum(), characters.sum()])
@@ -113,19 +127,20 @@ def _by_fingerprint(batch: _Columns) -> Iterator[tuple[int, _Columns]]:
         yield int(shard), _select(batch, shards == shard)
 
 
-def _distinct_texts(batches: Iterable[_Columns]) -> Iterator[tuple[bytes, int]]:
-    seen = set()
-    for spaced, classes, fingerprints, _ in batches:
-        for text, *identity in zip(spaced, classes.tolist(), fingerprints.tolist(), strict=True):
+def _distinct_texts(batches: Iterable[_Columns], task: Task) -> Iterator[tuple[bytes, int]]:
+    """Each with a column in which it counts."""
+    seen, columns = set(), columns_of(task)
+    for spaced, labels, fingerprints, *_ in batches:
+        for text, *identity in zip(spaced, labels.tolist(), fingerprints.tolist(), strict=True):
             if tuple(identity) not in seen:
                 seen.add(tuple(identity))
-                yield text, identity[0]
+                yield from ((text, column) for column in columns(identity[0].decode()))
 
 
 def _count_distinct_texts(
-    shard: tuple[int, Iterable[_Columns]], plan: GramPlan
+    shard: tuple[int, Iterable[_Columns]], plan: GramPlan, task: Task
 ) -> Iterator[tuple[int, Cells]]:
-    texts = _distinct_texts(shard[1])
+    texts = _distinct_texts(shard[1], task)
     while chunk := list(itertools.islice(texts, _TEXTS_AT_ONCE)):
         # In order of class, so that sorting by text also sorts by class.
         spaced, classes = zip(*sorted(chunk, key=itemgetter(1)), strict=True)
@@ -176,30 +191,33 @@ class _SumCells(beam.CombineFn):
         return self.compact(parts)[0]
 
 
-def _held_by(cells: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _held_by(cells: np.ndarray, counts: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
     """How many texts hold each n-gram, and how many cells it has."""
     starts, texts = _sum_runs(cells & ~_SPARE, counts)
-    return texts, np.diff(starts, append=len(cells))
+    widths = np.diff(starts, append=len(cells))
+    return counts[starts + widths - 1] if task.tagged else texts, widths
 
 
-def _at_least(least: int, cells: np.ndarray, counts: np.ndarray) -> Cells:
-    texts, widths = _held_by(cells, counts)
+def _at_least(least: int, cells: np.ndarray, counts: np.ndarray, task: Task) -> Cells:
+    texts, widths = _held_by(cells, counts, task)
     kept = np.repeat(texts >= least, widths)
     return cells[kept], counts[kept]
 
 
-def _prune_shard(shard: tuple[int, Cells], most_grams: int) -> tuple[int, int, Cells]:
+def _prune_shard(shard: tuple[int, Cells], most_grams: int, task: Task) -> tuple[int, int, Cells]:
     number, part = shard
-    texts, _ = _held_by(*part)
+    texts, _ = _held_by(*part, task)
     crowded = len(texts) > most_grams
     least = int(np.partition(texts, -most_grams - 1)[-most_grams - 1]) + 1 if crowded else 1
-    return number, least, _at_least(least, *part)
+    return number, least, _at_least(least, *part, task)
 
 
-def _write(shards: list[tuple[int, int, Cells]], plan: GramPlan, path: str) -> str:
+def _write(shards: list[tuple[int, int, Cells]], plan: GramPlan, path: str, task: Task) -> str:
     # One threshold for all, so that the Trainer can tell what would be kept without a given text.
     least = max(least for _, least, _ in shards)
-    parts = [_at_least(least, *part) for _, _, part in sorted(shards, key=lambda shard: shard[0])]
+    parts = [
+        _at_least(least, *part, task) for _, _, part in sorted(shards, key=lambda shard: shard[0])
+    ]
     cells, counts = map(np.concatenate, zip(*parts, strict=True))
     stored = io.BytesIO()
     np.savez(stored, cells=cells, counts=counts, least=least, **vars(plan))

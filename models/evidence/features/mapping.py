@@ -2,12 +2,13 @@
 
 import tensorflow as tf
 
-from reviewflow.features import TEXT, TOKENS, TRAIN, UNLABELLED, VALIDATION
+from reviewflow.features import LABEL, TEXT, TOKENS, TRAIN, UNLABELLED, VALIDATION
 from reviewflow.models.common_settings import CommonText
 from reviewflow.models.evidence.features.counts import count_grams
 from reviewflow.models.evidence.features.grams import text_of_each
 from reviewflow.models.evidence.features.tokens import hash_tokens, space_tokens, split_tokens
-from reviewflow.transform.keys import CLASS_INDEX, FIRST_WORD_ID, IDS
+from reviewflow.tasks.task import Task
+from reviewflow.transform.keys import FIRST_WORD_ID, IDS, SPLIT, SPLITS
 from reviewflow.transform.vocabulary import vocabulary, word_ids
 
 SPACED = "spaced"  # the tokens as one string
@@ -21,14 +22,17 @@ SERVING_ONLY: tuple[str, ...] = (TOKENS, _COUNTS)
 
 
 def features(
-    inputs: dict[str, tf.Tensor], text: CommonText, classes: int
+    inputs: dict[str, tf.Tensor], text: CommonText, task: Task
 ) -> dict[str, tf.Tensor | tf.RaggedTensor]:
     spaced = space_tokens(inputs[TEXT])
     tokens = split_tokens(spaced)
     hashes = hash_tokens(tokens)
     fingerprints = _fingerprints(hashes)
     words = vocabulary(tokens.values, text.vocabulary_size - FIRST_WORD_ID)
-    counts = count_grams([spaced, inputs[CLASS_INDEX], fingerprints, tokens.row_lengths()], classes)
+    labelled = tf.cast(inputs[SPLIT] != SPLITS.index(UNLABELLED), tf.int64)
+    counts = count_grams(
+        [spaced, inputs[LABEL], fingerprints, tokens.row_lengths(), labelled], task
+    )
     return {
         SPACED: spaced,
         TOKENS: tokens,

@@ -19,6 +19,7 @@ from reviewflow.features import (
 from reviewflow.serving.server.inference.examples import SCORES
 from reviewflow.serving.server.inference.servable import Servable, Signature
 from reviewflow.serving.tensors import Tensors
+from reviewflow.tasks.decision import Decision
 
 DEFAULT_PATH = "/monitoring/prometheus/metrics"
 _PREFIX = ":tensorflow:serving:"
@@ -73,7 +74,7 @@ class Metrics(Collector):
             scores = values[signature.outputs[SCORE]].ravel().tolist()
         elif signature.name == CLASSIFY_SIGNATURE:
             table = values[signature.outputs[SCORES]]
-            chosen = model.card.decide(table)
+            chosen = Decision.of(model.card).best(table)
             labels = [model.card.classes[column].encode() for column in chosen]
             scores = table[range(len(table)), chosen].tolist()
         else:
