@@ -14,6 +14,7 @@ from reviewflow.terminal import allow_any_text
 COMMANDS = {
     "Train": ("demo", "check", "run", "tune", "init", "setup"),
     "Use": ("serve", "predict", "evaluate", "export", "tokens"),
+    "Label": ("audit", "suggest", "correct"),
     "Operate": ("status", "report", "schedule", "rollback", "promote", "accept", "purge"),
     "Orchestrate": ("begin", "step", "airflow", "kubeflow", "worker"),
 }

@@ -23,8 +23,11 @@ _HOMES = {
     "WorkspaceBusyError": "errors",
     "accept": "api.operations",
     "airflow_dag": "pipeline.orchestrators.airflow",
+    "audit": "api.audit",
     "begin_run": "pipeline.orchestrators.steps",
     "check": "api.check",
+    "correct": "api.correct",
+    "corrections": "api.correct",
     "decode": "api.tokens",
     "demo": "api.demo",
     "encode": "api.tokens",
@@ -46,7 +49,9 @@ _HOMES = {
     "serve": "api.serve",
     "setup": "install",
     "status": "api.status",
+    "suggest": "api.suggest",
     "tune": "api.tune",
+    "undo_correction": "api.correct",
     "worker": "api.worker",
 }
 

@@ -37,14 +37,7 @@ def table_writer(path: Path) -> Iterator[Write]:
 
     The format is that of the suffix. Raises InputError for an unknown one or a failed write.
     """
-    zipped = path.suffix.lower() == ".gz"
-    suffix = (path.with_suffix("") if zipped else path).suffix.lower()
-    if suffix not in _FORMATS or (zipped and suffix in (".parquet", ".xlsx")):
-        raise InputError(
-            f"Cannot tell what to write from the name {path}. End it in {', '.join(_FORMATS)}."
-        )
-    if path.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    suffix, zipped = require_known_format(path)
     target = path.resolve()
 
     def write(batch: pa.RecordBatch) -> None:
@@ -64,6 +57,19 @@ def table_writer(path: Path) -> Iterator[Write]:
             if target.exists():
                 draft.chmod(target.stat().st_mode)
             cleanup.close()
+
+
+def require_known_format(path: Path) -> tuple[str, bool]:
+    """The suffix that names it, and whether the file is gzipped."""
+    zipped = path.suffix.lower() == ".gz"
+    suffix = (path.with_suffix("") if zipped else path).suffix.lower()
+    if suffix not in _FORMATS or (zipped and suffix in (".parquet", ".xlsx")):
+        raise InputError(
+            f"Cannot tell what to write from the name {path}. End it in {', '.join(_FORMATS)}."
+        )
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    return suffix, zipped
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Exports of Label Studio and doccano, as tables with one row and one answer for each task."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -58,8 +58,25 @@ def _add_answers(table: Table, column: str) -> None:
             f"{table.file} is a labelling tool's export in which no text has a label as a whole. "
             "Export tasks that were given choices, or give this file as --unlabelled."
         )
+    table.rows = _with_no_choice(table.rows, column, questions)
     table.names = list(dict.fromkeys([*table.names, *questions]))
     table.annotated, table.partly_labelled = list(questions), True
+
+
+def _with_no_choice(rows: Iterator[Row], column: str, questions: Collection[str]) -> Iterator[Row]:
+    """A task that was submitted with nothing ticked has no tags. One that was skipped may have."""
+    for number, cells in rows:
+        if isinstance(cells, dict):
+            standing = _standing(_objects(cells.get(column)))
+            results = [result for one in standing for result in _objects(one.get("result"))]
+            submitted = standing and all("result" in one for one in standing)
+            if submitted and all(result.get("value") == {"choices": []} for result in results):
+                cells = cells | {question: [] for question in questions}
+        yield number, cells
+
+
+def _standing(annotations: list[Cells]) -> list[Cells]:
+    return [one for one in annotations if not (one.get("was_cancelled") or one.get("skipped"))]
 
 
 def _objects(cell: Any) -> list[Cells]:
@@ -67,7 +84,7 @@ def _objects(cell: Any) -> list[Cells]:
 
 
 def _answers(annotations: list[Cells]) -> Cells:
-    standing = [one for one in annotations if not (one.get("was_cancelled") or one.get("skipped"))]
+    standing = _standing(annotations)
     votes = defaultdict(list)
     by_user = defaultdict(list)
     for one in [one for one in standing if one.get("ground_truth")] or standing:

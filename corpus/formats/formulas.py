@@ -26,6 +26,11 @@ def unguarded(text: str, separator: str) -> str:
     return _cell_starts(separator, "'").sub("", text) if "'" in text else text
 
 
+def other_readings(text: str) -> set[str]:
+    """What a text may have been, if its sheet was converted or lost a column on the way."""
+    return {change(text, mark) for change in (guarded, unguarded) for mark in ",\t"} - {text}
+
+
 def was_guarded(columns: Collection[str]) -> bool:
     """Whether reviewflow wrote the table. In anyone else's, an apostrophe is part of the text."""
     return not _OWN_COLUMNS.isdisjoint(columns)

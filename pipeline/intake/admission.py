@@ -14,6 +14,7 @@ from reviewflow.pipeline.intake.settling import has_settled
 from reviewflow.quiet import chatter_to
 from reviewflow.settings.fingerprints import settings_digest
 from reviewflow.settings.schema import Settings
+from reviewflow.store.corrections import Corrections
 from reviewflow.store.history import History
 from reviewflow.store.records import Run, Span
 from reviewflow.store.versions import Version, spans_of
@@ -41,6 +42,8 @@ class Intake:
         self._before = last.spans if last else []
         self._live_spans = spans_of(live)
         self._accepted = {accepted.digest for accepted in history.acceptances(settings.name)}
+        self._corrections = Corrections(self._workspace, settings.name)
+        self._batches = self._corrections.batches()
         labels = settings.labels.model_copy(update={"positive": None})
         self._reading = digest_of(
             settings_digest(settings.data, labels, settings.split), settings.gate.slices
@@ -49,7 +52,8 @@ class Intake:
     def spans(self, paths: Sequence[Path]) -> list[Span]:
         """Each span with its state, oldest first.
 
-        Where an edited span is waiting or set aside, its last good content is listed too.
+        Where an edited span is waiting or set aside, its last good content is listed too. Last
+        come the rows that `correct` has changed or added.
         """
         room = self._settings.spans.window or float("inf")
         decided: list[Span] = []
@@ -64,7 +68,18 @@ class Intake:
             room -= decided[-1].state == "used"
         if not any(span.state == "waiting" or span.summary for span in decided):
             raise DataError(decided[0].reason)
-        return decided[::-1]
+        decided.reverse()
+        return [*decided, *self._corrected([span for span in decided if span.state == "used"])]
+
+    def _corrected(self, used: list[Span]) -> list[Span]:
+        if not (used and self._batches):
+            return []
+        from reviewflow.monitoring.labelling.standing import Standing
+        from reviewflow.pipeline.intake.corrected import corrections_span
+
+        standing = Standing.of(self._corrections, self._batches, used, self._settings.labels)
+        span = corrections_span(self._workspace, standing, used, self._settings)
+        return [span] if span else []
 
     def extra(self, paths: Sequence[Path], part: Part) -> Span | None:
         """The rows of --eval or --unlabelled."""
@@ -100,8 +115,9 @@ class Intake:
         if earlier or span.accepted or not self._live or not span.summary:
             return span
         progress.report("Read", f"checking {span.name}")
+        corrected = {key for batch in self._batches for key in batch.labels}
         with chatter_to(None):
-            found = self._screen.examine(self._folder(span), span.summary.rows.kept)
+            found = self._screen.examine(self._folder(span), span.summary.rows.kept, corrected)
         # An edit does not make a file of mistakes an ordinary one.
         picked = {seen.name for seen in self._live_spans if seen.mistakes}
         span.mistakes = found.mistakes or (found.familiar and span.name in picked)

@@ -1,0 +1,1 @@
+"""Better labels: which are wrong, what to label next, and the sheets that go out and come back."""

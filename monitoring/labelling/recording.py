@@ -1,0 +1,149 @@
+"""Compares returned labels with the present ones, and records what is news."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from reviewflow.corpus.formats.formulas import other_readings
+from reviewflow.corpus.splits import text_keys
+from reviewflow.corpus.strays import stray_labels
+from reviewflow.corpus.table import listed
+from reviewflow.corpus.texts import string_array
+from reviewflow.errors import DataError
+from reviewflow.features import KEY, LABEL
+from reviewflow.monitoring.labelling.labelled import Labelled
+from reviewflow.monitoring.labelling.returned import Answer, Returned
+from reviewflow.monitoring.labelling.spelling import labels_of, require_no_slips
+from reviewflow.monitoring.labelling.standing import meaning
+from reviewflow.notebook import Shown
+from reviewflow.store.corrections import Batch, Change, Texts
+from reviewflow.tasks.tags import count_tags, shown
+from reviewflow.terminal import some_of
+
+
+class Corrected(Shown, BaseModel):
+    batch: int | None = None
+    """None if there was nothing to record."""
+    at: datetime | None = None
+    source: str = ""
+    added: int = 0
+    """Texts that had no label."""
+    changed: int = 0
+    confirmed: int = 0
+    """Texts that already had the label given."""
+    blank: int = 0
+    changes: list[Change] = []
+    """The changed rows, and then the added ones. Empty after a purge."""
+    notes: list[str] = []
+
+    @classmethod
+    def of(cls, batch: Batch, texts: Texts | None) -> "Corrected":
+        found = {"source": texts.source, "changes": texts.changes} if texts else {}
+        return cls.model_validate({"batch": batch.number, "at": batch.at, **batch.counts, **found})
+
+
+def record(
+    labelled: Labelled, returned: Returned, source: str, new_labels: Collection[str]
+) -> Corrected:
+    """Raises DataError, and records nothing, for a slip or a text that is given two labels."""
+    run, standing, tagged = labelled.run, labelled.standing, labelled.task.tagged
+    sizes = _class_sizes(labelled)
+    settings = run.settings.labels.model_copy(update={"kind": run.kind})
+    labels = labels_of(returned.answers, [*sizes, *new_labels], settings)
+    given = [
+        (a, label) for a, label in zip(returned.answers, labels, strict=True) if label is not None
+    ]
+    require_no_slips(given, sizes, [*new_labels, *settings.map.values()], tagged=tagged)
+    keys, in_data = _matched(labelled, [answer.text for answer, _ in given])
+
+    texts, news, confirmed = Texts(source=source), {}, 0
+    for key, (text, label) in _one_each(keys, given).items():
+        present = in_data.get(key, [])
+        if key in standing.labels and (present or key in standing.rows):
+            present = [standing.labels[key]]
+        before = next((old for old in present if meaning(old) != meaning(label)), None)
+        if present and before is None:
+            confirmed += 1
+            if key in standing.labels:
+                continue
+        else:
+            texts.changes.append(Change(text=text, before=before, after=label))
+        news[key] = label
+        if key not in in_data:
+            texts.rows[key] = text
+
+    texts.changes.sort(key=lambda change: change.before is None)
+    added = sum(change.before is None for change in texts.changes)
+    counts = {
+        "added": added,
+        "changed": len(texts.changes) - added,
+        "confirmed": confirmed,
+        "blank": returned.blank + len(labels) - len(given),
+    }
+    result = Corrected.model_validate({"source": source, **counts})
+    if news:
+        batch = Batch(
+            number=labelled.corrections.next_number(),
+            classes=run.classes,
+            tagged=tagged,
+            labels=news,
+            added=list(texts.rows),
+            counts=counts,
+        )
+        labelled.corrections.add(batch, texts)
+        result = Corrected.of(batch, texts)
+    result.notes = [
+        *returned.notes,
+        *_on_new_classes(sizes, count_tags(news.values()), run.classes),
+    ]
+    return result
+
+
+def _class_sizes(labelled: Labelled) -> Counter[str]:
+    """The run's classes, and any that earlier corrections have brought in."""
+    run, sizes = labelled.run, Counter(dict.fromkeys(labelled.run.classes, 0))
+    for span in labelled.spans:
+        for label, rows in span.summary.labels.items() if span.summary else ():
+            if label in run.spellings:
+                sizes[run.spellings[label]] += rows
+    sizes.update(count_tags(labelled.standing.labels.values()))
+    return sizes
+
+
+def _matched(labelled: Labelled, texts: Sequence[str]) -> tuple[list[int], dict[int, list[str]]]:
+    """Each text's key, and by key the labels that the data has.
+
+    A sheet that was saved in another format may have kept or lost apostrophes on the way.
+    """
+    readings = [text_keys(string_array([t, *sorted(other_readings(t))])).tolist() for t in texts]
+    rows = labelled.as_given([key for keys in readings for key in keys])
+    in_data = defaultdict(list)
+    for key, label in zip(rows[KEY].tolist(), rows[LABEL], strict=True):
+        in_data[key].append(label)
+    known = in_data.keys() | labelled.standing.rows.keys()
+    return [next(filter(known.__contains__, keys), keys[0]) for keys in readings], dict(in_data)
+
+
+def _one_each(keys: list[int], given: list[tuple[Answer, str]]) -> dict[int, tuple[str, str]]:
+    first: dict[int, tuple[Answer, str]] = {}
+    for key, (answer, label) in zip(keys, given, strict=True):
+        earlier, its_label = first.setdefault(key, (answer, label))
+        if its_label != label:
+            raise DataError(
+                f"{answer.place} has the same text as {earlier.place}, and another label. "
+                "Nothing was corrected. Keep one of them.",
+                listed([shown(its_label), shown(label)]),
+            )
+    return {key: (answer.text, label) for key, (answer, label) in first.items()}
+
+
+def _on_new_classes(sizes: Counter[str], given: Counter[str], classes: list[str]) -> list[str]:
+    new = given.keys() - set(classes)
+    rare = new & stray_labels(sizes + given, classes).keys() if new else set()
+    remarks = {
+        "New classes": new - rare,
+        "New classes, set aside by runs until they have more rows or labels.map names them": rare,
+    }
+    return [f"{what}: {some_of(names)}." for what, names in remarks.items() if names]
