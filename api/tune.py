@@ -6,15 +6,13 @@ from typing import Any
 
 import tomli_w
 
-from reviewflow.api.run import run
-from reviewflow.api.tables import Data, Inputs, with_columns
+from reviewflow.api.run import AskedRun
+from reviewflow.api.tables import Data, with_columns
 from reviewflow.errors import InputError
 from reviewflow.features import VALIDATION
 from reviewflow.models.tuning.trials import RESULTS_FILE, TRIALS, Trial, best_of
 from reviewflow.pipeline.runs.results import RunResult
 from reviewflow.settings.schema import Settings, with_overrides
-from reviewflow.settings.search_space import searched_files
-from reviewflow.store.continuing import continued
 from reviewflow.store.history import History
 from reviewflow.tasks.scores import Metric
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace
@@ -48,22 +46,13 @@ def tune(
     file for the winner's settings. Raises as `run` does.
     """
     settings = with_columns(settings, text, label)
-    settings = continued(settings, workspace, Inputs.of(data).files, tuning=True).settings
-    searched_files(settings)  # refuses a bad space before any work
     config = Path(save) if save else None
     if config and (config.exists() or not config.parent.is_dir()):
         fault = "it exists" if config.exists() else "there is no such folder"
         raise InputError(f"Cannot save the settings as {config}: {fault}. Name a new file.")
 
-    result = run(
-        data,
-        workspace=workspace,
-        settings=settings,
-        eval_data=eval_data,
-        unlabelled=unlabelled,
-        push=push,
-        tuning=True,
-    )
+    asked = AskedRun.of(data, workspace, settings, eval_data, unlabelled, push=push, tuning=True)
+    settings, result = asked.request.settings, asked.carry_out()
     trials = _trials(Workspace.open(workspace), result.run)
     best = best_of(trials).values if trials else None
     tuned = TuneResult(**dict(result), metric=settings.gate.metric, trials=trials, best=best)

@@ -50,7 +50,7 @@ def command(
         *(f"tune.{name}={value}" for name, value in flags.items() if value is not None),
         *(f"tune.space.{given.strip()}" for given in vary or []),
     ]
-    settings = replace(run, assignments=assignments).settings()
+    settings = replace(run, assignments=assignments).given_settings()
     with showing_progress():
         result = tune(
             run.data,

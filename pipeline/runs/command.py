@@ -58,15 +58,19 @@ class RunCommand:
         flags = [f"{flag}={value}" for flag, values in repeated.items() for value in values]
         return [*flags, *["--no-push"] * (not self.push), "--", *map(str, self.data)]
 
-    def settings(self) -> "Settings":
-        """Raises SettingsError."""
-        from reviewflow.models.registry import check_family
+    def given_settings(self) -> "Settings":
+        """Without those that a run keeps from the workspace's model. Raises SettingsError."""
         from reviewflow.settings.schema import load_settings, parse_assignments
-        from reviewflow.store.continuing import continued
 
         overrides = parse_assignments(self.assignments)
-        settings = load_settings(self.config, preset=self.preset, overrides=overrides)
-        settings = continued(settings, self.workspace, self.data).settings
+        return load_settings(self.config, preset=self.preset, overrides=overrides)
+
+    def settings(self) -> "Settings":
+        """Those that a run would have now. Raises SettingsError."""
+        from reviewflow.models.registry import check_family
+        from reviewflow.store.continuing import continued
+
+        settings = continued(self.given_settings(), self.workspace, self.data).settings
         check_family(settings.text, settings.model, settings.training)
         return settings
 
@@ -82,7 +86,12 @@ class RunCommand:
 
         sources = (self.eval_data, self.unlabelled)
         return open_request(
-            self.data, self.workspace, self.settings(), *sources, push=self.push, stepwise=True
+            self.data,
+            self.workspace,
+            self.given_settings(),
+            *sources,
+            push=self.push,
+            stepwise=True,
         )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.models.registry import check_family
 from reviewflow.settings.schema import Settings, load_settings
+from reviewflow.settings.search_space import searched_files
 from reviewflow.store.artifacts import reserve
 from reviewflow.store.continuing import continued
 from reviewflow.store.database import require_reachable
@@ -51,6 +52,8 @@ def open_request(
     found = continued(settings or load_settings(), workspace, as_sources(data), tuning=tuning)
     settings = found.settings
     check_family(settings.text, settings.model, settings.training)
+    if tuning:
+        searched_files(settings)  # refuses a bad space before any work
     downloads = Workspace(Path(workspace).resolve()).downloads
     files, eval_files, unlabelled_files = (
         resolve_sources(as_sources(given), downloads) if given else []
