@@ -81,6 +81,8 @@ def _outcome(result: "Corrected") -> str:
         )
     if result.confirmed:
         return f"Nothing is new: all {result.confirmed:,} of these labels were taken in before."
+    if not result.blank:
+        return "Nothing was corrected."
     return "No row has a correction. If the right labels are in another column, add --label COLUMN."
 
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection
 from functools import cache
 
+from reviewflow.corpus.columns.names import called
 from reviewflow.corpus.columns.profile import is_number
 
-_OWN_COLUMNS = frozenset({"predicted_label", "suggested_label"})
+_OWN_COLUMNS = frozenset({"predictedlabel", "suggestedlabel"})
 # Earlier apostrophes are looked past, so that adding one can always be undone.
 _FORMULA = r"""(?:['"]|[^\S\t\r\n])*+[=+\-@＝＋－＠]"""
 
@@ -33,4 +34,4 @@ def other_readings(text: str) -> set[str]:
 
 def was_guarded(columns: Collection[str]) -> bool:
     """Whether reviewflow wrote the table. In anyone else's, an apostrophe is part of the text."""
-    return not _OWN_COLUMNS.isdisjoint(columns)
+    return bool(called(_OWN_COLUMNS, columns))

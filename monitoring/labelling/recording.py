@@ -9,14 +9,14 @@ from pydantic import BaseModel
 from reviewflow.corpus.formats.formulas import other_readings
 from reviewflow.corpus.splits import text_keys
 from reviewflow.corpus.strays import stray_labels
-from reviewflow.corpus.table import listed
+from reviewflow.corpus.table import counted, listed
 from reviewflow.corpus.texts import string_array
 from reviewflow.errors import DataError
 from reviewflow.features import KEY, LABEL
 from reviewflow.monitoring.labelling.labelled import Labelled
 from reviewflow.monitoring.labelling.returned import Answer, Returned
 from reviewflow.monitoring.labelling.spelling import labels_of, require_no_slips
-from reviewflow.monitoring.labelling.standing import meaning
+from reviewflow.monitoring.labelling.standing import Standing, meaning
 from reviewflow.notebook import Shown
 from reviewflow.store.corrections import Batch, Change, Texts
 from reviewflow.tasks.tags import count_tags, shown
@@ -48,57 +48,59 @@ def record(
     labelled: Labelled, returned: Returned, source: str, new_labels: Collection[str]
 ) -> Corrected:
     """Raises DataError, and records nothing, for a slip or a text that is given two labels."""
-    run, standing, tagged = labelled.run, labelled.standing, labelled.task.tagged
-    sizes = _class_sizes(labelled)
+    run, tagged, sizes = labelled.run, labelled.task.tagged, _class_sizes(labelled)
     settings = run.settings.labels.model_copy(update={"kind": run.kind})
     labels = labels_of(returned.answers, [*sizes, *new_labels], settings)
-    given = [
-        (a, label) for a, label in zip(returned.answers, labels, strict=True) if label is not None
-    ]
+    given = [(a, new) for a, new in zip(returned.answers, labels, strict=True) if new is not None]
     require_no_slips(given, sizes, [*new_labels, *settings.map.values()], tagged=tagged)
     keys, in_data = _matched(labelled, [answer.text for answer, _ in given])
+    by_key = _one_each(keys, given)
+    lost = [key for key, (answer, _) in by_key.items() if answer.audited and key not in in_data]
+    notes = [*returned.notes, *_on_lost_rows([by_key.pop(key)[0] for key in lost])]
 
-    texts, news, confirmed = Texts(source=source), {}, 0
-    for key, (text, label) in _one_each(keys, given).items():
-        present = in_data.get(key, [])
-        if key in standing.labels and (present or key in standing.rows):
-            present = [standing.labels[key]]
-        before = next((old for old in present if meaning(old) != meaning(label)), None)
-        if present and before is None:
-            confirmed += 1
-            if key in standing.labels:
-                continue
-        else:
-            texts.changes.append(Change(text=text, before=before, after=label))
-        news[key] = label
-        if key not in in_data:
-            texts.rows[key] = text
-
-    texts.changes.sort(key=lambda change: change.before is None)
+    news, texts = _compared(by_key, in_data, labelled.standing)
     added = sum(change.before is None for change in texts.changes)
     counts = {
         "added": added,
         "changed": len(texts.changes) - added,
-        "confirmed": confirmed,
+        "confirmed": len(by_key) - len(texts.changes),
         "blank": returned.blank + len(labels) - len(given),
     }
-    result = Corrected.model_validate({"source": source, **counts})
-    if news:
-        batch = Batch(
-            number=labelled.corrections.next_number(),
-            classes=run.classes,
-            tagged=tagged,
-            labels=news,
-            added=list(texts.rows),
-            counts=counts,
-        )
-        labelled.corrections.add(batch, texts)
-        result = Corrected.of(batch, texts)
-    result.notes = [
-        *returned.notes,
-        *_on_new_classes(sizes, count_tags(news.values()), run.classes),
-    ]
-    return result
+    if not news:
+        return Corrected.model_validate({"source": source, "notes": notes, **counts})
+    number, texts.source = labelled.corrections.next_number(), source
+    batch = Batch(
+        number=number,
+        classes=run.classes,
+        tagged=tagged,
+        labels=news,
+        added=[*texts.rows],
+        counts=counts,
+    )
+    labelled.corrections.add(batch, texts)
+    notes += _on_new_classes(sizes, count_tags(news.values()), run.classes)
+    return Corrected.of(batch, texts).model_copy(update={"notes": notes})
+
+
+def _compared(
+    given: dict[int, tuple[Answer, str]], in_data: dict[int, list[str]], standing: Standing
+) -> tuple[dict[int, str], Texts]:
+    """The labels that are not on record yet, and what they change."""
+    news, texts = {}, Texts()
+    for key, (answer, label) in given.items():
+        present = in_data.get(key, [])
+        if recorded := key in standing.labels and (present or key in standing.rows):
+            present = [standing.labels[key]]
+        before = next((old for old in present if meaning(old) != meaning(label)), None)
+        if before is not None or not present:
+            texts.changes.append(Change(text=answer.text, before=before, after=label))
+        elif recorded:
+            continue
+        news[key] = label
+        if key not in in_data:
+            texts.rows[key] = answer.text
+    texts.changes.sort(key=lambda change: change.before is None)
+    return news, texts
 
 
 def _class_sizes(labelled: Labelled) -> Counter[str]:
@@ -126,7 +128,7 @@ def _matched(labelled: Labelled, texts: Sequence[str]) -> tuple[list[int], dict[
     return [next(filter(known.__contains__, keys), keys[0]) for keys in readings], dict(in_data)
 
 
-def _one_each(keys: list[int], given: list[tuple[Answer, str]]) -> dict[int, tuple[str, str]]:
+def _one_each(keys: list[int], given: list[tuple[Answer, str]]) -> dict[int, tuple[Answer, str]]:
     first: dict[int, tuple[Answer, str]] = {}
     for key, (answer, label) in zip(keys, given, strict=True):
         earlier, its_label = first.setdefault(key, (answer, label))
@@ -136,7 +138,16 @@ def _one_each(keys: list[int], given: list[tuple[Answer, str]]) -> dict[int, tup
                 "Nothing was corrected. Keep one of them.",
                 listed([shown(its_label), shown(label)]),
             )
-    return {key: (answer.text, label) for key, (answer, label) in first.items()}
+    return first
+
+
+def _on_lost_rows(answers: list[Answer]) -> list[str]:
+    """Added as new rows, they would leave the wrong labels standing."""
+    return [
+        f"Passed over {counted(len(answers), 'audited row')} whose text is not in the data, first "
+        f"{first.place}. Was the text edited, or changed by a spreadsheet?"
+        for first in answers[:1]
+    ]
 
 
 def _on_new_classes(sizes: Counter[str], given: Counter[str], classes: list[str]) -> list[str]:

@@ -39,6 +39,8 @@ class Answer:
     text: str
     written: str | list[str]
     """One cell, or the items of a list."""
+    audited: bool = False
+    """`audit` wrote the row, so the data had its text."""
 
 
 @dataclass
@@ -52,6 +54,8 @@ def read_returned(paths: Sequence[Path], data: DataSettings, trained: Sequence[s
     """`trained` are the model's text columns. Raises DataError for any row that is damaged."""
     returned, tables = Returned(), Tables(paths, Wanted(data, whole_labels=True))
     for table in tables:
+        if not table.names:
+            raise DataError(f"{table.file} is empty. Save or export it again.")
         if table.sample():
             with_prodigy_answers(with_annotations_resolved(table), data.label_columns)
             returned.answers += _answers(table, data, trained, returned)
@@ -68,6 +72,7 @@ def _answers(
     has_all = all(names.called({names.plain(name)}, table.names) for name in trained)
     texts = finder.text(data.text or (trained if has_all or (trained[1:] and not joined) else []))
     column, faults = _answer_column(table, finder, data, texts), Faults(table, 0)
+    doubts = names.called({DOUBT}, table.names) if is_ours else []
     for number, cells in table.rows:
         written = cells if isinstance(cells, Unreadable) else _written(cells.get(column))
         if isinstance(written, Unreadable):
@@ -78,7 +83,8 @@ def _answers(
             returned.blank += bool(cells)
         elif isinstance(cells, dict):
             place = "{}, row {}".format(*table.place(number))
-            yield Answer(place, _text(table, number, cells, texts), written)
+            audited = any(as_text(cells.get(name)) for name in doubts)
+            yield Answer(place, _text(table, number, cells, texts), written, audited)
     table.notes += [
         f"passed over {counted(skip.count, 'row')} ({skip.reason}), first row {skip.row}"
         for skip in faults.skips()

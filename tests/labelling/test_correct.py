@@ -179,6 +179,13 @@ def test_a_guard_that_outlived_its_csv_still_finds_the_row(tmp_path):
     assert (result.added, result.changed) == (0, 1)
 
 
+def test_an_audited_row_whose_text_was_edited_is_not_added(read):
+    row = {"text": BILLING[0][1:], "label": "billing", "corrected_label": "account", "doubt": 0.9}
+    result = reviewflow.correct([row], workspace=read)
+    assert (result.batch, result.added) == (None, 0)
+    assert "1 audited row whose text is not in the data" in result.notes[0]
+
+
 def test_tags(tmp_path):
     rows = list(rows_of("multiple", 120))
     workspace = having_read(tmp_path, rows, "labels.kind=multiple")

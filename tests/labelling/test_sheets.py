@@ -111,6 +111,11 @@ def test_a_workbook_filled_in_by_hand(tmp_path):
     assert read(path) == ([("=A1", "Neutral"), ("007", "-1")], 2)
 
 
+def test_the_guard_goes_under_a_retyped_header(tmp_path):
+    header = ["Text", "Suggested Label", "CORRECTED LABEL"]
+    assert read(write_csv(tmp_path / "a.csv", [["'=so", "a", "b"]], header)) == ([("=so", "b")], 0)
+
+
 def test_only_annotations_count_in_label_studios_export(tmp_path):
     def task(text, *annotations):
         data = {"text": text, "label": "old", "suggested_label": "guess", "corrected_label": ""}
@@ -149,6 +154,7 @@ def test_label_studios_flat_export_under_any_name_for_the_question(tmp_path):
     ("content", "message"),
     [
         ("text,label,suggested_label\nfine,a,b\n", "lost its column 'corrected_label'"),
+        ("", "is empty"),
         ("text,corrected_label\nfine,a\n,b\n", "row 3: a label without a text"),
         ("text,corrected_label\nfine,a\ngood,b\nfine, really,b\n", "row 4: more fields"),
     ],
