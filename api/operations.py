@@ -6,6 +6,7 @@ from pathlib import Path
 from reviewflow.errors import InputError, WorkspaceBusyError
 from reviewflow.reports.writing import refresh_index
 from reviewflow.storage import on_disk
+from reviewflow.store.candidates import is_live, servable_export
 from reviewflow.store.history import History
 from reviewflow.store.locking import exclusive, require_writable
 from reviewflow.store.records import Acceptance
@@ -52,24 +53,16 @@ def rollback(
 
 
 def promote(run: int, *, workspace: StrPath = DEFAULT_WORKSPACE) -> Release:
-    """Put a run's model live, whatever the gate said. It must have proved that it serves."""
+    """Put a run's model live, whatever the gate said. It must have proved that it serves.
+
+    Like any release, it ends a canary. The canary's own model keeps its version number.
+    """
     with exclusive(Workspace.open(workspace)) as history:
         record = history.run(run)
-        outputs = history.outputs(record)
-        if outputs.unfinished():
-            raise InputError(f"Run {run} has no judged model. {' '.join(record.reasons)}")
-        if fault := outputs.serving_fault:
-            raise InputError(f"The model of run {run} can't go live. {fault}")
         base = history.workspace.serving / record.name
-        versions = [
-            base / str(one.version) for one in history.releases(record.name) if one.run == run
-        ]
-        if not (kept := outputs.export or next(filter(Path.is_dir, versions), None)):
-            raise InputError(f"The model of run {run} is no longer kept. Run it again.")
-        with on_disk(kept) as export, releasing(base):
+        with on_disk(servable_export(history, record)) as export, releasing(base):
             number = history.workspace.live_version(record.name)
-            live = Release.read(base / str(number))
-            if live and live.pipeline_run == record.pipeline_run_id:
+            if is_live(history, record):
                 raise InputError(f"The model of run {run} is already live, as version {number}.")
             published = publish(export, base, new_release(history, record, "promote", number))
         _record(history, record.name)

@@ -16,6 +16,7 @@ def serve(
     workspace: StrPath = DEFAULT_WORKSPACE,
     settings: ServerSettings | None = None,
     *,
+    log_requests: bool = False,
     on_ready: Callable[[Endpoints], None] | None = None,
     stop: threading.Event | None = None,
 ) -> None:
@@ -24,8 +25,12 @@ def serve(
     Blocks until SIGTERM or SIGINT (on the main thread) or until `stop` is set, then finishes the
     requests in flight. `on_ready` is called once the ports are open. Events go to the logger
     `reviewflow.serving`. Raises ReviewflowError if the server cannot start.
+
+    With `log_requests`, requests and their answers are kept in the workspace.
     """
     settings = settings or ServerSettings()
+    if log_requests:
+        settings = settings.model_copy(update={"log_requests": True})
     if settings.names_models:
         source = flag_source(settings)
     else:

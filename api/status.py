@@ -1,17 +1,21 @@
 """The live model, the runs, and where each version came from. Works during a run."""
 
 import os
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+from reviewflow.api.canary_status import CanaryStatus, canary_status
 from reviewflow.corpus.summary import RowCounts
 from reviewflow.errors import InputError
 from reviewflow.features import DEFAULT_MODEL_NAME
 from reviewflow.gate.verdict import Verdict
 from reviewflow.notebook import Shown
+from reviewflow.serving.traffic.log_files import logs_of
+from reviewflow.serving.traffic.trials import Trials
+from reviewflow.store.candidates import held_run
 from reviewflow.store.history import History
 from reviewflow.store.locking import abandoned, is_busy
 from reviewflow.store.records import Acceptance, Outcome, Run, SetAside
@@ -54,6 +58,15 @@ class Lineage(BaseModel):
     """None once retention has removed the evaluation."""
 
 
+class LogsStatus(BaseModel):
+    files: int
+    size_bytes: int
+    dropped: int
+    """Requests that a server could not log."""
+    oldest: datetime | None
+    newest: datetime | None
+
+
 class Status(Shown, BaseModel):
     name: str
     live_version: int | None
@@ -62,6 +75,11 @@ class Status(Shown, BaseModel):
     versions: list[Lineage]
     set_aside: list[SetAside]
     accepted: list[Acceptance]
+    held_run: int | None = None
+    """The run whose model waits for `canary` or `promote`."""
+    canary: CanaryStatus | None = None
+    """The newest, even if it has ended."""
+    request_logs: LogsStatus | None = None
     others: list["Status"] = []
     """The workspace's other models, unless one was asked for."""
 
@@ -103,6 +121,27 @@ def _status_of(history: History, name: str) -> Status:
             if span.digest not in let_in
         ],
         accepted=accepted,
+        held_run=held.id if (held := held_run(history, name)) else None,
+        canary=canary_status(Trials(opened, name)),
+        request_logs=_logs(opened, name),
+    )
+
+
+def _logs(workspace: Workspace, name: str) -> LogsStatus | None:
+    try:
+        places = logs_of(workspace, name)
+        files = [file for place in places for file in place.files()]
+        dropped = sum(place.dropped() for place in places)
+    except PermissionError:
+        return None
+    if not files and not dropped:
+        return None
+    return LogsStatus(
+        files=len(files),
+        size_bytes=sum(file.size_bytes for file in files),
+        dropped=dropped,
+        oldest=min((datetime.fromtimestamp(file.started, UTC) for file in files), default=None),
+        newest=max((datetime.fromtimestamp(file.modified, UTC) for file in files), default=None),
     )
 
 

@@ -15,7 +15,8 @@ COMMANDS = {
     "Train": ("demo", "check", "run", "tune", "init", "setup"),
     "Use": ("serve", "predict", "evaluate", "export", "tokens"),
     "Label": ("audit", "suggest", "correct"),
-    "Operate": ("status", "report", "schedule", "rollback", "promote", "accept", "purge"),
+    "Watch": ("status", "report", "monitor", "canary"),
+    "Operate": ("schedule", "rollback", "promote", "accept", "purge"),
     "Orchestrate": ("begin", "step", "airflow", "kubeflow", "worker"),
 }
 

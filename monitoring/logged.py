@@ -1,6 +1,7 @@
 """A sample of the texts that a server logged, with what was answered."""
 
 import random
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,11 +10,11 @@ from reviewflow.errors import InputError
 from reviewflow.model_card import ModelCard
 from reviewflow.monitoring.sampling import Sample
 from reviewflow.serving.columns import trained_columns
+from reviewflow.serving.predictions import VERSION
 from reviewflow.serving.protos import Message
 from reviewflow.serving.tensors import Tensors
-from reviewflow.serving.traffic.log_files import FILE_SECONDS, LogFile, logs_of
+from reviewflow.serving.traffic.log_files import FILE_SECONDS, LogFile, LogFiles, logs_of
 from reviewflow.serving.traffic.log_records import answers_in, read_log, texts_in
-from reviewflow.serving.traffic.trials import VERSION_OUTPUT
 from reviewflow.workspace import Workspace
 
 SAMPLED_PERIODS = 48
@@ -58,6 +59,8 @@ def logged_texts(
 ) -> list[str]:
     """An even sample, oldest first, with repeats. Raises InputError if there are none."""
     seen = read_traffic(workspace, name, most=most, since=since).whole.seen
+    if not seen:
+        raise _nothing_logged(name)
     return [one.text for one in sorted(seen, key=lambda one: one.place)]
 
 
@@ -66,45 +69,61 @@ def read_traffic(
     name: str,
     *,
     most: int,
+    places: Sequence[LogFiles] = (),
     since: datetime | None = None,
     period_seconds: int | None = None,
     most_in_period: int = 0,
-    may_be_empty: bool = False,
 ) -> Traffic:
-    """One pass over the logs. The same logs give the same sample."""
+    """One pass over the workspace's logs, or those in `places`. The same logs give one sample.
+
+    Raises InputError if nothing has been logged at all. A quiet time is no error.
+    """
     start = since.timestamp() if since else 0
-    files, dropped = _files(workspace, name, start)
+    files, dropped = _files(workspace, name, places, start)
     traffic = Traffic(Stretch(Sample(most)), dropped=dropped)
     columns, draws = _columns(workspace, name), random.Random(0)
     stretches, period = [traffic.whole], -1
-    for file in files:
+    for file in (file for file in files if file.started + FILE_SECONDS > start):
         for log in read_log(file.path):
             if (second := log.log_metadata.timestamp_secs) < start:
                 continue
             if period_seconds and period != (period := second - second % period_seconds):
                 stretches = [traffic.whole, _period(traffic, period, most_in_period)]
             _add(log, columns, stretches, draws)
-    if not traffic.whole.rows and not (may_be_empty and logs_of(workspace, name)):
-        when = f" since {since.astimezone():%Y-%m-%d %H:%M}" if since else ""
-        raise InputError(
-            f"No requests for model {name!r} have been logged{when}. Start the server with "
-            "`reviewflow serve --log-requests`, or name a file of texts."
-        )
+    if not traffic.whole.rows and not (files and since):
+        raise _nothing_logged(name)
     return traffic
 
 
-def _files(workspace: Workspace, name: str, start: float) -> tuple[list[LogFile], int]:
+def traffic_of(texts: Iterable[str], most: int) -> Traffic:
+    """Of texts that come from elsewhere."""
+    sample, draws, rows = Sample[Seen](most), random.Random(0), 0
+    for rows, text in enumerate(texts, 1):
+        if (draw := draws.random()) < sample.bar:
+            sample.offer(draw, Seen(text, rows))
+    return Traffic(Stretch(sample, rows=rows))
+
+
+def _nothing_logged(name: str) -> InputError:
+    return InputError(
+        f"No requests for model {name!r} have been logged. Start the server with "
+        "`reviewflow serve --log-requests`, or name a file of texts."
+    )
+
+
+def _files(
+    workspace: Workspace, name: str, places: Sequence[LogFiles], start: float
+) -> tuple[list[LogFile], int]:
     try:
-        places = logs_of(workspace, name)
-        for place in places:
-            with suppress(OSError):  # a reader may not be allowed to
-                place.prune()
+        if not places:
+            for place in (places := logs_of(workspace, name)):
+                with suppress(OSError):  # a reader may not be allowed to
+                    place.prune()
         files = [file for place in places for file in place.files()]
         dropped = sum(place.dropped(start) for place in places)
     except PermissionError as error:
         raise InputError(f"This user may not read the logs in {error.filename}.") from None
-    recent = [file for file in files if file.started + FILE_SECONDS > start]
-    return sorted(recent, key=lambda file: (file.started, file.modified)), dropped
+    return sorted(files, key=lambda file: (file.started, file.modified)), dropped
 
 
 def _columns(workspace: Workspace, name: str) -> list[str]:
@@ -133,14 +152,19 @@ def _add(log: Message, columns: list[str], stretches: list[Stretch], draws: rand
     for row in range(count):
         if (draw := draws.random()) < bar:
             answers = answers or answers_in(log)
-            seen = Seen(texts[row].decode(errors="replace"), first + row, *_answer(*answers, row))
+            text = texts[row].decode(errors="replace")
+            seen = Seen(text, first + row, *_answer(log, *answers, row))
             for stretch in stretches:
                 if stretch.sample:
                     stretch.sample.offer(draw, seen)
 
 
-def _answer(outputs: Tensors, version: int | None, row: int) -> tuple[int | None, Tensors | None]:
-    if VERSION_OUTPUT in outputs:
-        version = int(outputs[VERSION_OUTPUT][row])
+def _answer(
+    log: Message, outputs: Tensors, version: int | None, row: int
+) -> tuple[int | None, Tensors | None]:
+    if VERSION in outputs:
+        version = int(outputs[VERSION][row])
+    if version != log.log_metadata.model_spec.version.value:
+        return version, None  # a canary's, laid out as the live model's of the time
     # Copies, or one row would keep its whole request in memory.
     return version, {name: value[row : row + 1].copy() for name, value in outputs.items()} or None

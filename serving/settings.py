@@ -3,7 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from reviewflow.section import Section
 from reviewflow.serving.runtime import CPUS
@@ -84,6 +91,15 @@ class ServerSettings(Section):
     enable_serialization_as_tensor_content: bool = False
     """Send numeric outputs in `tensor_content` rather than in the typed fields."""
 
+    log_requests: bool = False
+    """Keep requests and their answers in the workspace, for `monitor` and `suggest`."""
+    request_log_rate: float = Field(default=1, gt=0, le=1)
+    """The share of requests that it keeps."""
+    request_log_max_bytes: int = Field(default=1 << 30, ge=1 << 16)
+    """For each model's logs. The oldest go first."""
+    request_log_max_days: PositiveFloat = 30
+    """How long a logged request is kept."""
+
     max_message_bytes: int = Field(default=64 << 20, ge=1, le=2**31 - 1)
     """The largest request, also after gzip or a tensor's short form is expanded."""
     max_text_request_bytes: PositiveInt = 16 << 20
@@ -116,6 +132,8 @@ class ServerSettings(Section):
     def _check_together(self) -> Self:
         if not self.port and not self.grpc_socket_path:
             raise ValueError("Give --port or --grpc_socket_path: gRPC needs one of them.")
+        if self.request_log_rate < 1 and not self.log_requests:
+            raise ValueError("--request_log_rate needs --log_requests.")
         per_model = self.enable_per_model_batching_parameters
         if (self.batching_parameters_file or per_model) and not self.enable_batching:
             raise ValueError("Batching parameters need --enable_batching.")

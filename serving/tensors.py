@@ -160,10 +160,15 @@ def _header(dtype: np.dtype, shape: tuple[int, ...]) -> tuple[_Kind, bytes]:
     return _KINDS[proto.dtype], proto.SerializeToString()
 
 
+def header(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
+    """A `TensorProto` without its values, serialized."""
+    return _header(dtype, shape)[1]
+
+
 def fill_proto(proto: Message, array: np.ndarray, *, as_content: bool = False) -> None:
     """Write `array` into an empty `TensorProto`, in the typed field unless `as_content`."""
-    kind, header = _header(array.dtype, array.shape)
-    proto.MergeFromString(header)
+    kind, serialized = _header(array.dtype, array.shape)
+    proto.MergeFromString(serialized)
     if as_content and not kind.dtype.hasobject:
         proto.tensor_content = array.tobytes()
     else:

@@ -3,12 +3,15 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pandas as pd
 
 from reviewflow.errors import ReviewflowError
 from reviewflow.features import SLICE_PREFIX, TEXT
 from reviewflow.gate.verdict import SCORES_FILE
+from reviewflow.serving.traffic.log_files import logs_of
+from reviewflow.serving.traffic.trials import Trial, Trials
 from reviewflow.storage import Location, readable, remove_folder, require_erased, write_file
 from reviewflow.store.artifacts import (
     ENCODINGS_FOLDER,
@@ -17,8 +20,10 @@ from reviewflow.store.artifacts import (
     pipeline_root,
     remove_copy,
 )
+from reviewflow.store.corrections import erase_corrections
 from reviewflow.store.history import History
 from reviewflow.store.records import Run
+from reviewflow.store.releases import releasing
 from reviewflow.store.retention import (
     DISCARDED,
     artifact_folders,
@@ -26,16 +31,26 @@ from reviewflow.store.retention import (
     discard_artifact,
     staged_folders,
 )
+from reviewflow.workspace import Workspace
 
 # Their artifacts hold neither a text nor a word.
 _WORDLESS = ("InfraValidator", "Pusher", "SchemaGen", "DriftValidator")
 _ERASED = "The reason was erased by `purge`, since it may have quoted a text."
 
 
-def erase_texts(history: History) -> None:
-    """All that can be deleted goes before anything is written, as the disk may be full."""
+def erase_texts(history: History) -> int:
+    """Gives the number of rows that `correct` had added, which go too.
+
+    All that can be deleted goes before anything is written, as the disk may be full.
+    """
     workspace, runs = history.workspace, history.runs()
     shutil.rmtree(workspace.downloads, ignore_errors=True)
+    unerased = _erase_request_logs(workspace)
+    for trials, trial in _canaries(workspace):
+        with releasing(workspace.serving / trials.name):
+            shutil.rmtree(trials.export(trial), ignore_errors=True)
+            trials.tidy()
+    added_rows = erase_corrections(workspace)
     for staged in staged_folders(history):
         discard(staged)
     for run in runs:
@@ -61,7 +76,27 @@ def erase_texts(history: History) -> None:
         # What a record held before stays in the file's free pages.
         with closing(sqlite3.connect(workspace.metadata)) as database:
             database.execute("VACUUM")
-    _require_gone(history)
+    _require_gone(history, unerased)
+    return added_rows
+
+
+def _erase_request_logs(workspace: Workspace) -> list[Path]:
+    """Gives the folders that this user could not empty."""
+    try:
+        places, left = logs_of(workspace), []
+    except PermissionError:
+        return [workspace.request_logs]
+    for logs in places:
+        try:
+            logs.erase()
+        except OSError:
+            left.append(logs.stem.parent)
+    return left
+
+
+def _canaries(workspace: Workspace) -> list[tuple[Trials, Trial]]:
+    every = (Trials(workspace, home.name) for home in workspace.canaries.glob("*/"))
+    return [(trials, trial) for trials in every if (trial := trials.newest())]
 
 
 def _artifact_folders(history: History) -> list[Location]:
@@ -98,13 +133,17 @@ def _scrubbed(run: Run) -> Run:
     return run
 
 
-def _require_gone(history: History) -> None:
+def _require_gone(history: History, unerased: list[Path]) -> None:
     """On a shared disk, workers may have written files that this user can't delete."""
     left = [
         *(folder for folder in _artifact_folders(history) if folder.name.endswith(DISCARDED)),
         *staged_folders(history),
         *(cache for cache in _encodings(history) if cache.exists()),
         *copies(history.workspace),
+        *unerased,
+        *filter(
+            Path.exists, (trials.export(trial) for trials, trial in _canaries(history.workspace))
+        ),
     ]
     if left:
         raise ReviewflowError(

@@ -3,16 +3,19 @@
 import re
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from reviewflow.atomic import remove_drafts
+from reviewflow.serving.traffic.log_files import logs_of
+from reviewflow.serving.traffic.trials import Trials
 from reviewflow.settings.schema import RetentionSettings
 from reviewflow.storage import Location, children, remove_folder
 from reviewflow.store.artifacts import pipeline_root, remove_stale_copies
 from reviewflow.store.history import History
 from reviewflow.store.records import Run
 from reviewflow.store.releases import Release, releasing
-from reviewflow.workspace import versions_in
+from reviewflow.workspace import Workspace, versions_in
 
 DISCARDED = ".discarded"
 _STAGED_NAME = re.compile(r"\.?[0-9a-f]{32}(\.draft|\.discarded)?")
@@ -23,6 +26,7 @@ def prune(history: History, name: str, retention: RetentionSettings) -> None:
     released = prune_versions(workspace.serving / name, retention.versions)
     trained = [run for run in runs if run.classes]
     held = [run.id for run in trained if run.outcome == "held"][-1:]
+    held += _prune_traffic(workspace, name)
 
     keep = {path for run in trained[-retention.runs :] for path in history.outputs(run).paths()}
     for run in (run for run in trained if run.id in (*released, *held)):
@@ -36,6 +40,17 @@ def prune(history: History, name: str, retention: RetentionSettings) -> None:
             workspace.log(run.id).unlink(missing_ok=True)
     _prune_spans(history)
     remove_stale_copies(workspace)
+
+
+def _prune_traffic(workspace: Workspace, name: str) -> list[int]:
+    """Gives the run of a canary that is running."""
+    with suppress(OSError):  # a server's own, which it prunes itself
+        for logs in logs_of(workspace, name):
+            logs.prune()
+    trials = Trials(workspace, name)
+    with releasing(workspace.serving / name):
+        trials.tidy()
+        return [trial.run] if (trial := trials.running()) else []
 
 
 def discard_artifact(history: History, folder: Location) -> None:

@@ -6,7 +6,7 @@ from reviewflow.workspace import DEFAULT_WORKSPACE
 def command(
     workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE, as_json: options.AsJson = False
 ) -> None:
-    """Erase the workspace's copies of your texts, and its reports. Versions and history stay."""
+    """Erase the workspace's copies of your texts and requests. Versions and history stay."""
     from reviewflow.api.purge import purge
 
     purged = purge(workspace=workspace)
@@ -14,4 +14,10 @@ def command(
     lines += [
         f"The held model of run {run} went too. Run again for it." for run in purged.held_runs
     ]
+    lines += [f"The canary of run {run} was stopped." for run in purged.canaries]
+    if purged.added_rows:
+        lines.append(
+            f"Rows that `correct` added went too: {purged.added_rows:,}. To bring them back, give "
+            "it their sheets again."
+        )
     show_json(purged) if as_json else show("\n".join(lines))

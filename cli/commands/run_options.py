@@ -17,6 +17,9 @@ Timezone = Annotated[
         "--timezone", metavar="ZONE", help="For --cron, such as Asia/Seoul. Unset, this machine's."
     ),
 ]
+_OptionalData = Annotated[
+    list[str] | None, typer.Argument(metavar="[DATA...]", help="Files, folders, globs or URLs.")
+]
 _COLUMN_SETTINGS = {
     "text": "data.text",
     "label": "data.label",
@@ -25,13 +28,17 @@ _COLUMN_SETTINGS = {
 }
 
 
-def with_run_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+def with_run_options(
+    *, without: tuple[str, ...] = (), needs_data: bool = True
+) -> Callable[[Command], Command]:
     """Replace a command's first parameter, a RunCommand, with the parameters of `run`."""
     borrowed = {
         name: parameter
         for name, parameter in inspect.signature(run.command).parameters.items()
         if name not in ("as_json", *without)
     }
+    if not needs_data:
+        borrowed["data"] = borrowed["data"].replace(annotation=_OptionalData, default=None)
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -54,5 +61,6 @@ def _gather(given: dict[str, Any]) -> RunCommand:
         *(given["assignments"] or ()),
         *(as_assignment(key, value) for key, value in columns.items() if value),
     ]
+    given["data"] = given["data"] or ()
     push = not given.pop("no_push")
     return RunCommand(push=push, **{k: v for k, v in given.items() if v is not None})

@@ -26,7 +26,7 @@ _CRON_HELP = (
 )
 
 
-@with_run_options()
+@with_run_options(needs_data=False)
 def command(
     run: RunCommand,
     cron: Annotated[str | None, _option("--cron", metavar="EXPR", help=_CRON_HELP)] = None,
@@ -48,6 +48,15 @@ def command(
     webhook_format: Annotated[
         WebhookFormat | None, _option(help="Unset, it is told from the webhook's URL.")
     ] = None,
+    monitor: Annotated[
+        bool, _option("--monitor", help="First check the traffic, and post an alarm if it drifted.")
+    ] = False,
+    monitor_since: Annotated[
+        str | None, _option(metavar="AGE", help="How far back in the logs it looks, by default 1d.")
+    ] = None,
+    monitor_data: Annotated[
+        list[str] | None, _option(metavar="DATA", help="Check these texts in place of the logs.")
+    ] = None,
     print_as: Annotated[
         Literal["crontab", "systemd"] | None,
         _option("--print", help="Print this schedule for cron or systemd, and run nothing."),
@@ -57,18 +66,26 @@ def command(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line a job.")] = False,
 ) -> None:
-    """Retrain as data arrives: `run`, in a fresh process, whenever a cron expression is due."""
+    """Retrain as data arrives: `run`, in a fresh process, whenever a cron expression is due.
+
+    With --monitor it also watches the traffic, and without DATA it only does that.
+    """
+    from reviewflow.pipeline.schedule.watching import MonitorCommand
+
     if once == (cron is not None) or (print_as and once):
         raise InputError("Give --cron EXPR, such as --cron '0 3 * * *', or else --once to run now.")
     if output and not print_as:
         raise InputError("--output goes with --print crontab or --print systemd.")
     policy = JobPolicy(timeout, retries, backoff, webhook, webhook_format)
+    watch = None
+    if monitor or monitor_since or monitor_data:
+        watch = MonitorCommand(monitor_data or (), monitor_since or MonitorCommand.since)
     if print_as:
         from reviewflow.pipeline.schedule import system
         from reviewflow.pipeline.schedule.timetable import Timetable
 
         translate = system.crontab if print_as == "crontab" else system.systemd
-        _hand_over(translate(run, Timetable.parse(str(cron), timezone), policy), output)
+        _hand_over(translate(run, Timetable.parse(str(cron), timezone), policy, watch), output)
         return
 
     from reviewflow.pipeline.schedule.scheduler import schedule
@@ -83,6 +100,7 @@ def command(
             cron,
             timezone=timezone,
             policy=policy,
+            monitor=watch or False,
             max_jobs=max_jobs,
             on_job=partial(_show_job, as_json=as_json),
         )
@@ -94,7 +112,12 @@ def _log(event: progress.Progress) -> None:
 
 
 def _show_job(job: "ScheduledRun", as_json: bool) -> None:
-    told = describe_run(job.result) if job.result else f"{job.outcome.title()}. {job.error}"
+    lines = [job.monitor.news, *(f"  {why}" for why in job.monitor.reasons)] if job.monitor else []
+    if job.result or job.error:
+        lines.append(
+            describe_run(job.result) if job.result else f"{job.outcome.title()}. {job.error}"
+        )
+    told = "\n".join(lines)
     # A log on a full disk must not end the scheduler.
     with suppress(OSError):
         show_json(job) if as_json else show(f"Job {job.number}: {told}")

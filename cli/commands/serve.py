@@ -40,6 +40,10 @@ def command(
     model_config_file: Annotated[
         str, _flag("model_config_file", "FILE", "Serve the models that it lists instead.")
     ] = "",
+    log_requests: Annotated[
+        bool,
+        typer.Option("--log-requests", help="Keep requests and answers, for monitor and suggest."),
+    ] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Once ready, print the addresses as one JSON object.")
     ] = False,
@@ -47,7 +51,8 @@ def command(
 ) -> None:
     """Serve models over gRPC and REST, as TensorFlow Serving does.
 
-    Takes tensorflow_model_server's other flags too, as --name=value. docs/serving.md lists them.
+    Takes tensorflow_model_server's other flags too, as --name=value. docs/serving-flags.md
+    lists them.
     """
     from importlib import metadata
 
@@ -63,6 +68,7 @@ def command(
     from reviewflow.serving.runtime.c_api import library
 
     declared = [f"--{k}={v}" for k, v in context.params.items() if v and k in _DECLARED]
+    declared += ["--log_requests=true"] * log_requests
     try:
         values, ignored = split_flags([*declared, *context.args])
         for flag in ignored:

@@ -5,6 +5,7 @@ import typer
 
 from reviewflow.cli import options
 from reviewflow.cli.output import show, show_json, show_table
+from reviewflow.cli.traffic import describe_canary, describe_logs
 from reviewflow.errors import InputError
 from reviewflow.workspace import DEFAULT_WORKSPACE
 
@@ -22,7 +23,7 @@ def command(
     workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: options.AsJson = False,
 ) -> None:
-    """Show the live version, past runs, and the data each model came from."""
+    """Show the live version, past runs, any canary, and the data each model came from."""
     from reviewflow.api.status import status
 
     found = status(workspace=workspace, model=model)
@@ -97,6 +98,19 @@ def _show_overview(found: "Status") -> None:
         show(f"--json also lists the {len(found.runs) - _RECENT} earlier runs.")
     for aside in found.set_aside:
         show(f"\nSet aside {aside.span}: {aside.reason}\n  {aside.advice}")
+    _show_traffic(found)
+
+
+def _show_traffic(found: "Status") -> None:
+    canary, held = found.canary, found.held_run
+    # One that ended is news only until the next release.
+    if canary and found.live_version in (canary.live_version, canary.version):
+        show(f"\n{describe_canary(canary)}")
+    if held and not (canary and canary.run == held):
+        trying = f"Try it with `reviewflow canary {held}`. " * bool(found.live_version)
+        show(f"\nRun {held} is held. {trying}Put it live with `reviewflow promote {held}`.")
+    if found.request_logs:
+        show(f"\n{describe_logs(found.request_logs)}")
 
 
 def _show_lineage(lineage: "Lineage") -> None:

@@ -1,4 +1,4 @@
-"""One `reviewflow run`, in a fresh process that leaves nothing behind."""
+"""One `reviewflow run` or `reviewflow monitor`, in a fresh process that leaves nothing behind."""
 
 import os
 import signal
@@ -17,9 +17,12 @@ from reviewflow import progress
 from reviewflow.errors import InputError, WorkspaceBusyError, without_texts
 from reviewflow.pipeline.runs.results import RunResult
 from reviewflow.pipeline.schedule.policy import WEBHOOK_VARIABLE
+from reviewflow.pipeline.schedule.watching import Watched
 from reviewflow.store.records import RunOutcome
 
-JobOutcome = RunOutcome | Literal["invalid", "busy", "timeout", "failed", "stopped"]
+JobOutcome = (
+    RunOutcome | Literal["steady", "drifted", "invalid", "busy", "timeout", "failed", "stopped"]
+)
 _BY_STATUS: dict[int, JobOutcome] = {
     InputError.exit_status: "invalid",
     WorkspaceBusyError.exit_status: "busy",
@@ -35,6 +38,7 @@ class Attempt:
     exit_status: int
     result: RunResult | None = None
     error: str | None = None
+    monitor: Watched | None = None
 
     @property
     def may_do_better(self) -> bool:
@@ -52,7 +56,7 @@ def pause(seconds: float, stop: threading.Event) -> bool:
 
 
 def attempt(command: Sequence[str], timeout_seconds: float, stop: threading.Event) -> Attempt:
-    """Run a command that prints a RunResult as JSON. Its process group ends with it."""
+    """Run a command that prints its result as JSON. Its process group ends with it."""
     output: deque[str] = deque(maxlen=_KEPT_LINES)
     messages: deque[str] = deque(maxlen=_KEPT_LINES)
 
@@ -88,6 +92,9 @@ def attempt(command: Sequence[str], timeout_seconds: float, stop: threading.Even
         with suppress(ValidationError):
             result = RunResult.model_validate_json(line)
             return Attempt(result.outcome, result.exit_status, result)
+        with suppress(ValidationError):
+            watched = Watched.model_validate_json(line)
+            return Attempt("drifted" if watched.drifted else "steady", 0, monitor=watched)
     if stop.is_set():
         return Attempt("stopped", 1, error="The scheduler was stopped. The next run will resume.")
     if cut_short:

@@ -11,6 +11,7 @@ from reviewflow.pipeline.runs.command import PROGRAM, RunCommand
 from reviewflow.pipeline.schedule.calendars import calendars
 from reviewflow.pipeline.schedule.policy import WEBHOOK_VARIABLE, JobPolicy
 from reviewflow.pipeline.schedule.timetable import Timetable
+from reviewflow.pipeline.schedule.watching import MonitorCommand, require_work
 from reviewflow.terminal import printable
 
 UNIT_FOLDER = "/etc/systemd/system"
@@ -36,10 +37,15 @@ class SystemFile:
         return path
 
 
-def crontab(command: RunCommand, timetable: Timetable, policy: JobPolicy) -> list[SystemFile]:
+def crontab(
+    command: RunCommand,
+    timetable: Timetable,
+    policy: JobPolicy,
+    monitor: MonitorCommand | None = None,
+) -> list[SystemFile]:
     """Lines for the user's own crontab."""
-    name, times = _checked_name(command), timetable.standard("cron")
-    folder, *words = _on_one_line([str(Path.cwd()), *_once(command, policy)])
+    name, times = _checked_name(command, monitor), timetable.standard("cron")
+    folder, *words = _on_one_line([str(Path.cwd()), *_once(command, policy, monitor)])
     # Cron ends the command at a bare %, and some crons halve a pair of backslashes. A backslash
     # is always inside single quotes here, so closing and reopening them keeps it on its own.
     line = f"cd {shlex.quote(folder)} && {shlex.join(words)}"
@@ -59,11 +65,16 @@ def crontab(command: RunCommand, timetable: Timetable, policy: JobPolicy) -> lis
     return [SystemFile(f"{name}.crontab", text, secret=bool(policy.webhook))]
 
 
-def systemd(command: RunCommand, timetable: Timetable, policy: JobPolicy) -> list[SystemFile]:
+def systemd(
+    command: RunCommand,
+    timetable: Timetable,
+    policy: JobPolicy,
+    monitor: MonitorCommand | None = None,
+) -> list[SystemFile]:
     """A service and its timer, for UNIT_FOLDER. A webhook goes in a private file beside them."""
-    name = _checked_name(command)
+    name = _checked_name(command, monitor)
     timetable.standard("systemd", seconds=True)
-    folder, program, *arguments = _on_one_line([str(Path.cwd()), *_once(command, policy)])
+    folder, program, *arguments = _on_one_line([str(Path.cwd()), *_once(command, policy, monitor)])
     if set(program) & set("\"'\\"):
         # systemd refuses these in a program's path, but not in an argument.
         program, arguments = "/bin/sh", ["-c", 'exec "$0" "$@"', program, *arguments]
@@ -71,7 +82,7 @@ def systemd(command: RunCommand, timetable: Timetable, policy: JobPolicy) -> lis
     words = [program, *(word.replace("$", "$$") for word in arguments)]
     service = [
         "[Unit]",
-        f"Description=Retrain {name}",
+        f"Description={'Retrain' if command.data else 'Run'} {name}",
         # A time that was missed is made up at boot, when a URL or a database may be out of reach.
         "Wants=network-online.target",
         "After=network-online.target",
@@ -107,14 +118,16 @@ def systemd(command: RunCommand, timetable: Timetable, policy: JobPolicy) -> lis
     return files
 
 
-def _checked_name(command: RunCommand) -> str:
+def _checked_name(command: RunCommand, monitor: MonitorCommand | None) -> str:
+    require_work(command, monitor)
     name = command.settings().name
     command.require_paths()
-    return f"reviewflow-{name}"
+    return f"reviewflow-{name}" + "-monitor" * (not command.data)
 
 
-def _once(command: RunCommand, policy: JobPolicy) -> list[str]:
-    return [*PROGRAM, "schedule", "--once", *policy.arguments(), *command.arguments()]
+def _once(command: RunCommand, policy: JobPolicy, monitor: MonitorCommand | None) -> list[str]:
+    options = [*policy.arguments(), *(monitor.arguments() if monitor else ())]
+    return [*PROGRAM, "schedule", "--once", *options, *command.arguments()]
 
 
 def _on_one_line(words: list[str]) -> Iterable[str]:

@@ -20,6 +20,8 @@ from reviewflow.serving.server.api.grpc_api import GrpcApi
 from reviewflow.serving.server.api.metrics import DEFAULT_PATH, Metrics
 from reviewflow.serving.server.api.service import Service
 from reviewflow.serving.server.config_files import read_config
+from reviewflow.serving.server.traffic.canaries import Canaries
+from reviewflow.serving.server.traffic.request_logs import RequestLogs
 from reviewflow.serving.server.versions.manager import Manager, require_available
 from reviewflow.serving.server.versions.sources import ModelSource
 from reviewflow.serving.settings import ServerSettings
@@ -100,12 +102,20 @@ async def _serve(
     credentials = listeners.read_credentials(ssl_file) if ssl_file else None
     manager = Manager(settings)
     cleanup.push_async_callback(manager.close)
-    models = manager.configure(source.read() or [])
+    configs = source.read() or []
+    logs, canaries = RequestLogs(settings), Canaries(manager)
+    logs.require_writable(configs)
+    cleanup.push_async_callback(logs.close)
+    cleanup.push_async_callback(canaries.close)
+    models = manager.configure(configs)
     outcomes = [await model.outcome(patient=source.patient) for model in models]
     if source.patient or all(outcomes):
         require_available(outcomes)
+    logs.follow(configs)
+    await canaries.start(settings.file_system_poll_wait_seconds)
 
-    service = Service(settings, manager, Metrics(manager.models) if metrics_path else None)
+    metrics = Metrics(manager.models, logs, canaries) if metrics_path else None
+    service = Service(settings, manager, metrics, logs, canaries)
     api, server = GrpcApi(service), listeners.grpc_server(settings)
     calls = api.add_to(server)
     addresses = listeners.open_grpc(server, settings, credentials)

@@ -135,6 +135,16 @@ def logs_of(workspace: Workspace, name: str | None = None) -> list[LogFiles]:
     return found
 
 
+def logs_in(path: Path) -> list[LogFiles]:
+    """The logs in a folder, or those that a file is one of."""
+    with suppress(OSError, ValueError):  # not a path at all
+        paths = [path] if path.is_file() else _children(path)
+        named = (re.fullmatch(f"(.+){_ENDING}", one.name) for one in paths)
+        stems = dict.fromkeys(match[1] for match in named if match)
+        return [LogFiles(paths[0].with_name(stem)) for stem in stems]
+    return []
+
+
 def _children(folder: Path) -> list[Path]:
     """Unlike a glob, it raises PermissionError rather than find nothing."""
     with suppress(FileNotFoundError, NotADirectoryError):

@@ -44,7 +44,8 @@ def texts_in(log: Message, columns: Sequence[str] = ()) -> Sequence[bytes]:
 
 
 def text_of(example: Message) -> bytes:
-    return b"".join(example.features.feature[TEXT].bytes_list.value[:1])
+    features = example.features.feature  # to look up an absent key would add it
+    return b"".join(features[TEXT].bytes_list.value[:1]) if TEXT in features else b""
 
 
 def _strings(proto: Message) -> Sequence[bytes]:

@@ -17,8 +17,6 @@ from reviewflow.atomic import drafting
 from reviewflow.workspace import Workspace
 
 CANARY_LABEL = "canary"
-VERSION_OUTPUT = "version"
-"""Added to each answer while a canary has a share: the version that gave it."""
 EndState = Literal["stopped", "withdrawn", "promoted", "superseded"]
 
 _BUCKET_RATIO = 1.05

@@ -15,9 +15,10 @@ from reviewflow import progress
 from reviewflow.cli.app import main
 from reviewflow.corpus.summary import RowCounts
 from reviewflow.errors import DataError
+from reviewflow.monitoring.results import Monitored
 from reviewflow.pipeline.runs.command import PROGRAM
 from reviewflow.pipeline.runs.results import RunResult
-from reviewflow.pipeline.schedule import attempt, chat, scheduler, webhook
+from reviewflow.pipeline.schedule import attempt, chat, scheduler, watching, webhook
 from reviewflow.pipeline.schedule.policy import JobPolicy
 from tests.quick import QUICK_FLAGS, cli
 
@@ -54,16 +55,20 @@ def verdict(outcome):
 def play(tmp_path, monkeypatch):
     """Schedules jobs that end as told. Gives the result, the jobs and the log's lines."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(scheduler, "PROGRAM", (sys.executable, "-Sc", FAKE_RUN))
+    for module in (scheduler, watching):
+        monkeypatch.setattr(module, "PROGRAM", (sys.executable, "-Sc", FAKE_RUN))
     monkeypatch.setattr(attempt, "_GRACE_SECONDS", 0.2)
 
-    def play(endings, cron=None, *, max_jobs=None, stop=None, **policy):
+    def play(
+        endings, cron=None, *, max_jobs=None, stop=None, data=tmp_path, monitor=False, **policy
+    ):
         (tmp_path / "endings.json").write_text(json.dumps(endings))
         jobs, log = [], []
         with progress.listening(lambda event: log.append(event.detail)):
             result = reviewflow.schedule(
-                tmp_path,
+                data,
                 cron,
+                monitor=monitor,
                 policy=JobPolicy(**{"backoff_seconds": 0.01} | policy),
                 max_jobs=max_jobs,
                 on_job=jobs.append,
@@ -102,6 +107,49 @@ def have_ended(pids):
         if all(process.status() == psutil.STATUS_ZOMBIE for process in processes):
             return True
     return False
+
+
+def watched(drifted):
+    found = Monitored(
+        name="reviews",
+        version=7,
+        rows=1200,
+        drifted=drifted,
+        new_share=0.1 * drifted,
+        examples=["a customer's words"],
+        new_words=[{"word": "customer", "share": 0.1, "known_share": 0}],
+    )
+    return 0, found.model_dump_json()
+
+
+def test_a_job_that_only_watches_posts_alarms_and_failures_but_no_text(play, receiver):
+    endings = [watched(False), watched(True), (2, "")]
+    _, jobs, _ = play(
+        endings, EVERY_SECOND, max_jobs=3, data=[], monitor=True, webhook=receiver.url
+    )
+    assert [job.outcome for job in jobs] == ["steady", "drifted", "invalid"]
+    assert [body["text"] for body in receiver.bodies] == [
+        "reviewflow reviews: Traffic has drifted in 1,200 texts. About 10% are new.",
+        "reviewflow reviews: The traffic was not checked: invalid.",
+    ]
+    assert "customer" not in json.dumps(receiver.bodies)
+
+
+def test_a_job_watches_and_then_trains(play, receiver):
+    _, (job,), _ = play([watched(True), verdict("pushed")], monitor=True, webhook=receiver.url)
+    assert (job.outcome, job.monitor.drifted) == ("pushed", True)
+    assert [body["outcome"] for body in receiver.bodies] == ["drifted", "pushed"]
+
+
+def test_the_real_monitor_raises_the_alarm(trained, receiver, tmp_path):
+    file = tmp_path / "tickets.csv"
+    file.write_text("\n".join(["text", *(f"Where is parcel {n}?" for n in range(50))]))
+    options = [f"--monitor-data={file}", f"--workspace={trained.workspace}"]
+    done = cli("schedule", "--once", *options, f"--webhook={receiver.url}")
+    assert (done.returncode, done.stdout[:26]) == (0, "Job 1: Traffic has drifted"), done.stderr
+    assert receiver.bodies[0]["monitor"]["rows"] == 50
+    crontab = cli("schedule", "--cron=@daily", "--print=crontab", *options).stdout
+    assert f"--monitor --monitor-since=1d {options[0]}" in crontab
 
 
 def test_failures_are_retried_with_doubling_waits(play):

@@ -17,6 +17,8 @@ from reviewflow.serving.client import Client
 from reviewflow.serving.errors import ServingError
 from reviewflow.serving.server.api.grpc_api import GrpcApi
 from reviewflow.serving.server.api.service import Service
+from reviewflow.serving.server.traffic.canaries import Canaries
+from reviewflow.serving.server.traffic.request_logs import RequestLogs
 from reviewflow.serving.server.versions.manager import Manager
 from reviewflow.serving.settings import ServerSettings
 from reviewflow.serving.warmup import WARMUP_FILE
@@ -203,7 +205,9 @@ def test_a_reload_reports_a_new_model_that_fails(live, tmp_path):
 )
 def test_only_this_machine_may_reload(peer, allow, accepted):
     settings = ServerSettings(allow_remote_reload=allow)
-    call = GrpcApi(Service(settings, Manager(settings), None)).reload(
+    manager = Manager(settings)
+    service = Service(settings, manager, None, RequestLogs(settings), Canaries(manager))
+    call = GrpcApi(service).reload(
         protos.ReloadConfigRequest(config={"model_config_list": {}}),
         SimpleNamespace(peer=lambda: peer),
     )

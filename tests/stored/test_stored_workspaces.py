@@ -5,15 +5,13 @@ model, weeks 1 and 2 of `stored_rows` were pushed, the second was rolled back, a
 trained with `push=False`. In format 2, that run also set aside a file that it could not read.
 """
 
-import tarfile
-from pathlib import Path
-
 import pyarrow.parquet as pq
 import pytest
 
 import reviewflow
 from reviewflow.workspace import FORMAT_VERSION, Workspace
 from tests.reviews import write_csv
+from tests.stored.archives import unpack
 from tests.stored.rows import stored_rows
 
 TEXTS = ["The cast was warm.", "The pace was dull."]
@@ -27,9 +25,7 @@ def number(request):
 
 @pytest.fixture
 def stored(tmp_path, number):
-    with tarfile.open(Path(__file__).with_name(f"format-{number}.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path / "workspace"
+    return unpack(number, tmp_path)
 
 
 def test_its_history_and_answers_are_as_they_were(stored, number):

@@ -131,8 +131,10 @@ def _columns_of_rows(rows: Any, signature: Signature) -> dict[str, Any]:
         if not _is_named(row):
             raise _wrong(row, f"Expecting object but got list at item {position} of input list")
         if row.keys() != signature.inputs.keys():
+            missing = [alias for alias in signature.inputs if alias not in row]
+            lack = f"It lacks {_shown(missing)[1:-1]}. " if missing else ""
             raise invalid(
-                f"Failed to process element: {position} of 'instances' list. Its keys are "
+                f"Failed to process element: {position} of 'instances' list. {lack}Its keys are "
                 f"{_shown(sorted(row))}, and the signature's are {list(signature.inputs)}."
             )
     return {alias: [row[alias] for row in rows] for alias in signature.inputs}

@@ -49,7 +49,7 @@ def predict_columns(outputs: Tensors) -> bytes:
     return _answer("outputs", [b"{", *parts[1:], b"}"])
 
 
-def classifications(response: Message) -> bytes:
+def classifications(response: Message, versions: np.ndarray | None) -> bytes:
     def written(row: Message) -> str:
         scores = _floats(np.array([pair.score for pair in row.classes], np.float32))
         labels = (encode_basestring(pair.label) for pair in row.classes)
@@ -57,14 +57,18 @@ def classifications(response: Message) -> bytes:
 
     rows = response.result.classifications
     values = len(rows) * len(rows[0].classes)
-    return _answer(
-        "results", _long_list(lambda block: map(written, rows[block]), len(rows), values)
-    )
+    results = _long_list(lambda block: map(written, rows[block]), len(rows), values)
+    return _answer("results", [*results, *_versions(versions)])
 
 
-def regressions(response: Message) -> bytes:
+def regressions(response: Message, versions: np.ndarray | None) -> bytes:
     values = np.array([row.value for row in response.result.regressions], np.float32)
-    return _answer("results", [_encoded(_list(_floats(values)))])
+    return _answer("results", [_encoded(_list(_floats(values))), *_versions(versions)])
+
+
+def _versions(versions: np.ndarray | None) -> list[bytes]:
+    """A further key, while a canary has a share."""
+    return [] if versions is None else [f', "versions": {versions.tolist()}'.encode()]
 
 
 def status(response: Message) -> bytes:

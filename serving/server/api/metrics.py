@@ -9,17 +9,10 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from reviewflow.features import (
-    CLASSIFY_SIGNATURE,
-    COLUMNS_SIGNATURE,
-    LABEL,
-    PREDICT_SIGNATURE,
-    SCORE,
-)
-from reviewflow.serving.server.inference.examples import SCORES
-from reviewflow.serving.server.inference.servable import Servable, Signature
-from reviewflow.serving.tensors import Tensors
-from reviewflow.tasks.decision import Decision
+from reviewflow.serving.server.inference.answers import Answers
+from reviewflow.serving.server.inference.servable import Servable
+from reviewflow.serving.server.traffic.canaries import Canaries
+from reviewflow.serving.server.traffic.request_logs import RequestLogs
 
 DEFAULT_PATH = "/monitoring/prometheus/metrics"
 _PREFIX = ":tensorflow:serving:"
@@ -45,13 +38,15 @@ class _Histogram:
 class Metrics(Collector):
     """Used from the event loop only, so it counts without the locks of the library's metrics."""
 
-    def __init__(self, known_models: Container[str]) -> None:
+    def __init__(self, known_models: Container[str], logs: RequestLogs, canaries: Canaries) -> None:
+        self._logs, self._canaries = logs, canaries
         self._known = known_models
         self._unknown: set[str] = set()
         self._requests: Counter[tuple[str, ...]] = Counter()
         self._latency: dict[tuple[str, ...], _Histogram] = defaultdict(_Histogram)
         self._runtime: dict[tuple[str, ...], _Histogram] = defaultdict(_Histogram)
-        self._labels: dict[tuple[str, ...], Counter[bytes]] = {}
+        self._labels: dict[tuple[str, ...], Counter[str]] = {}
+        self._unsure: Counter[tuple[str, ...]] = Counter()
         self._scores: dict[tuple[str, ...], _Histogram] = {}
 
     def request(self, model: str, api: str, entrypoint: str, status: str, seconds: float) -> None:
@@ -67,28 +62,20 @@ class Metrics(Collector):
     def runtime(self, model: str, api: str, seconds: float) -> None:
         self._runtime[model, api, "TF1"].add(seconds * 1e6)
 
-    def predictions(self, model: Servable, signature: Signature, values: Tensors) -> None:
+    def predictions(self, model: Servable, answers: Answers) -> None:
         assert model.card is not None
-        if signature.name in (PREDICT_SIGNATURE, COLUMNS_SIGNATURE):
-            labels = values[signature.outputs[LABEL]].ravel().tolist()
-            scores = values[signature.outputs[SCORE]].ravel().tolist()
-        elif signature.name == CLASSIFY_SIGNATURE:
-            table = values[signature.outputs[SCORES]]
-            chosen = Decision.of(model.card).best(table)
-            labels = [model.card.classes[column].encode() for column in chosen]
-            scores = table[range(len(table)), chosen].tolist()
-        else:
-            return
         key = (model.name, str(model.version))
         if key not in self._labels:
             if len(self._labels) >= _MAX_VERSIONS:
                 oldest = next(iter(self._labels))
-                del self._labels[oldest], self._scores[oldest]
-            self._labels[key] = Counter({name.encode(): 0 for name in model.card.classes})
+                del self._labels[oldest], self._scores[oldest], self._unsure[oldest]
+            self._labels[key] = Counter(dict.fromkeys(model.card.classes, 0))
             self._scores[key] = _Histogram(_SCORES)
         counts, histogram = self._labels[key], self._scores[key]
-        for label, score in zip(labels, scores, strict=True):
-            counts[label] += 1
+        self._unsure[key] += answers.unsure
+        for labels, score in zip(answers.labels, answers.scores, strict=True):
+            for label in labels:
+                counts[label] += 1
             histogram.add(score)
 
     def collect(self) -> Iterator[Metric]:
@@ -97,12 +84,23 @@ class Metrics(Collector):
         yield _histogram(f"{_PREFIX}request_latency", [*by_api, "entrypoint"], self._latency)
         yield _histogram(f"{_PREFIX}runtime_latency", [*by_api, "runtime"], self._runtime)
         labels = {
-            (*key, label.decode()): count
+            (*key, label): count
             for key, counts in self._labels.items()
             for label, count in counts.items()
         }
         yield _counter("reviewflow_predictions", [*by_version, "label"], labels)
         yield _histogram("reviewflow_prediction_score", by_version, self._scores)
+        yield _counter("reviewflow_unsure_predictions", by_version, self._unsure)
+        records = Counter[tuple[str, ...]]()
+        for name, written, dropped in self._logs.counts():
+            records.update({(name, "written"): written, (name, "dropped"): dropped})
+        yield _counter("reviewflow_request_log_records", ["model_name", "outcome"], records)
+        tallies: dict[tuple[str, ...], int] = {
+            (name, str(canary.trial.version), counted): getattr(canary.scores.tally, counted)
+            for name, canary in self._canaries.by_name.items()
+            for counted in ("requests", "errors", "compared", "differed")
+        }
+        yield _counter("reviewflow_canary", [*by_version, "count"], tallies)
 
     def page(self) -> bytes:
         # Upstream writes no help lines, and no `_total` after a counter's name.

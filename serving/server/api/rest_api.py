@@ -19,9 +19,10 @@ from reviewflow.serving.server.api import json_requests, json_responses
 from reviewflow.serving.server.api.counting import require_few_json_values
 from reviewflow.serving.server.api.service import REQUEST_COPIES, Service
 from reviewflow.serving.server.budget import LARGE_BYTES
+from reviewflow.serving.server.inference import exchange
 from reviewflow.serving.server.inference.examples import prepare_classify, prepare_regress
 from reviewflow.serving.server.inference.predict import check_predict_method
-from reviewflow.serving.server.inference.servable import Inference, Servable
+from reviewflow.serving.server.inference.servable import ROW_VERSIONS, Inference, Servable
 from reviewflow.serving.tensors import Tensors
 
 _ROUTE = re.compile(
@@ -207,7 +208,7 @@ def _prepare_examples(model: Servable, sent: Any) -> Inference[bytes]:
     _, prepare, write = _EXAMPLE_CALLS[api]
     inference = prepare(model, message)
     finish = inference.finish
-    return replace(inference, finish=lambda values: write(finish(values)))
+    return replace(inference, finish=lambda values: write(finish(values), values.get(ROW_VERSIONS)))
 
 
 def _prepare_predict(model: Servable, document: Any) -> Inference[bytes]:
@@ -226,5 +227,9 @@ def _prepare_predict(model: Servable, document: Any) -> Inference[bytes]:
     def finish(values: Tensors) -> bytes:
         return write(signature.by_alias(values))
 
+    def logged(values: Tensors) -> bytes:
+        version, outputs = model.version_of(values), signature.by_alias(values)
+        return exchange.of_tensors(model.name, version, name, inputs, outputs)
+
     feeds = {signature.inputs[alias]: array for alias, array in inputs.items()}
-    return Inference((signature,), feeds, signature.fetches, finish)
+    return Inference((signature,), feeds, signature.fetches, finish, logged)

@@ -11,8 +11,12 @@ from reviewflow.serving.protos import Message
 from reviewflow.serving.server.api.metrics import Metrics
 from reviewflow.serving.server.aside import Aside
 from reviewflow.serving.server.budget import Budget
-from reviewflow.serving.server.inference.limits import weigh
+from reviewflow.serving.server.inference.answers import answers_of
+from reviewflow.serving.server.inference.limits import Work, weigh
 from reviewflow.serving.server.inference.servable import Inference, Response, Servable
+from reviewflow.serving.server.traffic.canaries import Canaries
+from reviewflow.serving.server.traffic.canary import Part
+from reviewflow.serving.server.traffic.request_logs import RequestLogs
 from reviewflow.serving.server.versions.manager import Manager
 from reviewflow.serving.settings import ServerSettings
 
@@ -27,10 +31,18 @@ _FEW_VALUES = 8192
 
 
 class Service:
-    def __init__(self, settings: ServerSettings, manager: Manager, metrics: Metrics | None) -> None:
+    def __init__(
+        self,
+        settings: ServerSettings,
+        manager: Manager,
+        metrics: Metrics | None,
+        logs: RequestLogs,
+        canaries: Canaries,
+    ) -> None:
         self.settings = settings
         self.manager = manager
         self.metrics = metrics
+        self._logs, self._canaries = logs, canaries
         self.budget = Budget(settings.max_pending_bytes)
         # Apart, so that a refusal never waits for an answer to be written.
         self.reader = Aside("reading")
@@ -47,34 +59,56 @@ class Service:
     ) -> Response:
         """A large request holds some of the budget, and is prepared off the event loop."""
         loaded = self.manager.find(spec)
-        model = loaded.model
+        model, config = loaded.model, self.manager.models[spec.name].config
+        log = self._logs.of(config) if config else None
+        canary = self._canaries.beside(model, spec)
+
+        def plan() -> tuple[Work, Part | None]:
+            work = weigh(model, inference)
+            return work, canary.part_of(model, inference, work) if canary else None
+
+        def finish() -> tuple[Response, bytes | None]:
+            response = inference.finish(values)
+            return response, inference.exchange(values) if log and log.wants() else None
+
         with loaded.queues:
             if held_bytes:
                 inference = await self.reader.run(lambda: prepare(model, request), deadline)
             else:
                 inference = prepare(model, request)
             if model.card and (held_bytes or inference.size > _FEW_TEXTS):
-                work = await self.reader.run(lambda: weigh(model, inference), deadline)
+                work, part = await self.reader.run(plan, deadline)
             else:
-                work = weigh(model, inference)
+                work, part = plan()
             with self.budget.holding(work.answer_values * _ANSWER_VALUE_BYTES, held_bytes):
                 started = time.monotonic()
+                running = loaded.queues.choose(work.costs).run(
+                    inference.feeds, inference.fetches, deadline, work.costs, padded=work.padded
+                )
                 try:
-                    values = await loaded.queues.choose(work.costs).run(
-                        inference.feeds, inference.fetches, deadline, work.costs, padded=work.padded
-                    )
+                    if canary:
+                        values, given = await canary.beside(
+                            running, model, inference, part, deadline
+                        )
+                    else:
+                        given = [(model, values := await running)]
                 except ServingError as error:
                     # Upstream tries any shape too. An op's complaint names only the graph's parts.
                     if error.code == StatusCode.INVALID_ARGUMENT and (misfit := inference.misfit()):
                         raise invalid(f"{misfit} {error.message[:100]}") from None
                     raise
                 seconds = time.monotonic() - started
-                if sum(value.size for value in values.values()) > _FEW_VALUES:
-                    response = await self._writer.run(lambda: inference.finish(values), deadline)
+                if sum(value.size for value in values.values()) > _FEW_VALUES or (
+                    log and held_bytes
+                ):
+                    response, exchange = await self._writer.run(finish, deadline)
                 else:
-                    response = inference.finish(values)
+                    response, exchange = finish()
+        if log and exchange:
+            log.add(model, inference.signatures[0].name, exchange)
         if self.metrics:
             self.metrics.runtime(model.name, api, seconds)
-            for signature in inference.signatures if model.card else ():
-                self.metrics.predictions(model, signature, values)
+            for giver, outputs in given if model.card else ():
+                if answers := answers_of(giver, inference, outputs):
+                    self.metrics.predictions(giver, answers)
         return response

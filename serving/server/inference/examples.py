@@ -11,6 +11,7 @@ from reviewflow.serving import protos, tensors
 from reviewflow.serving.errors import ServingError, invalid
 from reviewflow.serving.protos import Message
 from reviewflow.serving.server.aside import checkpoint
+from reviewflow.serving.server.inference import exchange
 from reviewflow.serving.server.inference.limits import require_few_texts
 from reviewflow.serving.server.inference.servable import (
     CLASSIFY_METHOD,
@@ -39,11 +40,15 @@ def _prepare_one(
     examples = _serialized(model, request.input)
 
     def finish(values: Tensors) -> Message:
-        model.describe(response.model_spec, signature.name)
+        model.describe(response.model_spec, signature.name, values)
         method.write(response.result, signature.by_alias(values), len(examples))
         return response
 
-    return Inference((signature,), {signature.inputs[INPUTS]: examples}, signature.fetches, finish)
+    def logged(_: Tensors) -> bytes:
+        return exchange.of_messages(method.log, request, response)
+
+    feeds = {signature.inputs[INPUTS]: examples}
+    return Inference((signature,), feeds, signature.fetches, finish, logged)
 
 
 def prepare_multi_inference(model: Servable, request: Message) -> Inference[Message]:
@@ -66,12 +71,15 @@ def prepare_multi_inference(model: Servable, request: Message) -> Inference[Mess
             raise ServingError(StatusCode.UNIMPLEMENTED, message)
         tasks[name] = _signature(model, spec, method), method
     examples = _serialized(model, request.input)
+    response = protos.MultiInferenceResponse()
+
+    def logged(_: Tensors) -> bytes:
+        return exchange.of_messages(exchange.MULTI_INFERENCE_LOG, request, response)
 
     def finish(values: Tensors) -> Message:
-        response = protos.MultiInferenceResponse()
         for signature, method in tasks.values():
             result = response.results.add()
-            model.describe(result.model_spec, signature.name)
+            model.describe(result.model_spec, signature.name, values)
             written = getattr(result, f"{method.noun}_result")
             method.write(written, signature.by_alias(values), len(examples))
         return response
@@ -79,7 +87,7 @@ def prepare_multi_inference(model: Servable, request: Message) -> Inference[Mess
     signatures = [signature for signature, _ in tasks.values()]
     feeds = dict.fromkeys(sorted(signature.inputs[INPUTS] for signature in signatures), examples)
     fetches = tuple(sorted({name for signature in signatures for name in signature.fetches}))
-    return Inference(signatures, feeds, fetches, finish)
+    return Inference(signatures, feeds, fetches, finish, logged)
 
 
 def _named_signature(model: Servable, spec: Message) -> Signature:
@@ -167,8 +175,11 @@ class _Method:
     noun: str
     outputs: tuple[str, ...]
     write: Callable[[Message, Tensors, int], None]
+    log: int
 
 
-_CLASSIFY = _Method(CLASSIFY_METHOD, "classification", (CLASSES, SCORES), _write_classes)
-_REGRESS = _Method(REGRESS_METHOD, "regression", (OUTPUTS,), _write_values)
+_CLASSIFY = _Method(
+    CLASSIFY_METHOD, "classification", (CLASSES, SCORES), _write_classes, exchange.CLASSIFY_LOG
+)
+_REGRESS = _Method(REGRESS_METHOD, "regression", (OUTPUTS,), _write_values, exchange.REGRESS_LOG)
 _METHODS = {method.name: method for method in (_CLASSIFY, _REGRESS)}

@@ -1,5 +1,6 @@
 """What one request may ask of one of our exports, and what it will cost."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reviewflow.features import (
@@ -26,6 +27,8 @@ class Work:
     padded: bool = False
     """Its outputs are padded to its longest row, so it may not share a batch."""
     answer_values: int = 0
+    texts: Sequence[bytes] = ()
+    """Each row's inputs, joined as the model joins them."""
 
 
 def require_few_texts(model: Servable, count: int) -> None:
@@ -44,7 +47,8 @@ def weigh(model: Servable, inference: Inference[Response]) -> Work:
     card, settings, signature = model.card, model.settings, inference.signatures[0]
     if misfit := inference.misfit():
         raise invalid(misfit)
-    columns = [inference.feeds[tensor] for tensor in signature.inputs.values()]
+    order = card.text_columns if signature.name == COLUMNS_SIGNATURE else ()
+    columns = [inference.feeds[signature.inputs[alias]] for alias in order or signature.inputs]
     require_few_texts(model, len(columns[0]))
     if not all(column.dtype.hasobject for column in columns):
         raise invalid(f"The input {', '.join(signature.inputs)} must hold strings (DT_STRING).")
@@ -72,4 +76,4 @@ def weigh(model: Servable, inference: Inference[Response]) -> Work:
         )
     costs = costs_of(card, signature.name, texts)
     require_affordable(card, texts, costs)
-    return Work(costs, padded, values)
+    return Work(costs, padded, values, texts)

@@ -5,14 +5,18 @@ from collections.abc import Iterable
 
 from grpc import StatusCode
 
+from reviewflow.features import CHOSEN
 from reviewflow.serving import protos, tensors
 from reviewflow.serving.errors import ServingError, failed_precondition, invalid
+from reviewflow.serving.predictions import VERSION
 from reviewflow.serving.protos import Message
+from reviewflow.serving.server.inference import exchange
 from reviewflow.serving.server.inference.limits import require_few_texts
 from reviewflow.serving.server.inference.servable import (
     CLASSIFY_METHOD,
     PREDICT_METHOD,
     REGRESS_METHOD,
+    ROW_VERSIONS,
     Inference,
     Servable,
     Signature,
@@ -30,20 +34,26 @@ def prepare_predict(model: Servable, request: Message) -> Inference[Message]:
     outputs, fetches = signature.outputs, signature.fetches
     if request.output_filter:
         outputs = _filtered(signature, request.output_filter)
-        # Ours keep the small outputs, which the metrics read.
-        kept = set(fetches) - signature.tables if model.card else set()
+        # Ours keep the outputs that the metrics read.
+        unread = signature.tables - {signature.outputs.get(CHOSEN)}
+        kept = set(fetches) - unread if model.card else set()
         fetches = tuple(sorted({*outputs.values(), *kept}))
     as_content = model.settings.enable_serialization_as_tensor_content
+    response = protos.PredictResponse()
 
     def finish(values: Tensors) -> Message:
-        response = protos.PredictResponse()
-        model.describe(response.model_spec, name)
+        model.describe(response.model_spec, name, values)
         written = response.outputs
         for alias, tensor in outputs.items():
             tensors.fill_proto(written[alias], values[tensor], as_content=as_content)
+        if ROW_VERSIONS in values:
+            tensors.fill_proto(written[VERSION], values[ROW_VERSIONS], as_content=as_content)
         return response
 
-    return Inference((signature,), feeds, fetches, finish)
+    def logged(_: Tensors) -> bytes:
+        return exchange.of_messages(exchange.PREDICT_LOG, request, response)
+
+    return Inference((signature,), feeds, fetches, finish, logged)
 
 
 def check_predict_method(model: Servable, signature: Signature) -> None:

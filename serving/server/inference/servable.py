@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from reviewflow.features import COLUMNS_SIGNATURE, PREDICT_SIGNATURE
+from reviewflow.features import COLUMNS_SIGNATURE, PREDICT_SIGNATURE, TEXT
 from reviewflow.model_card import ModelCard
 from reviewflow.serving import tensors
+from reviewflow.serving.predictions import VERSION
 from reviewflow.serving.protos import Message
 from reviewflow.serving.runtime.interface import Runtime
 from reviewflow.serving.settings import ServerSettings
@@ -17,6 +18,8 @@ Response = TypeVar("Response")
 CLASSIFY_METHOD = "tensorflow/serving/classify"
 REGRESS_METHOD = "tensorflow/serving/regress"
 PREDICT_METHOD = "tensorflow/serving/predict"
+ROW_VERSIONS = "canary versions"
+"""Among the values that a request is answered from, while a canary has a share: each row's."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,10 @@ class Signature:
         )
 
     def by_alias(self, fetched: tensors.Tensors) -> tensors.Tensors:
-        return {alias: fetched[tensor] for alias, tensor in self.outputs.items()}
+        named = {alias: fetched[tensor] for alias, tensor in self.outputs.items()}
+        if ROW_VERSIONS in fetched:
+            named[VERSION] = fetched[ROW_VERSIONS]
+        return named
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,16 +83,26 @@ class Servable:
         return self.settings.request_limit(ours=self.card is not None)[0]
 
     def signature_for(self, name: str, inputs: Collection[str]) -> str:
-        """Unless one is named, the default; or `columns`, for a request that names just those."""
+        """Unless one is named, the default; or `columns`, for a request that names any of them."""
         joined = self.signatures.get(COLUMNS_SIGNATURE) if self.card and not name else None
-        if joined and len(inputs) == len(joined.inputs) and joined.inputs.keys() == set(inputs):
+        whole = len(inputs) == 1 and TEXT in inputs
+        if joined and not whole and any(column in inputs for column in joined.inputs):
             return COLUMNS_SIGNATURE
         return name or PREDICT_SIGNATURE
 
-    def describe(self, spec: Message, signature: str = "") -> None:
+    def version_of(self, values: tensors.Tensors | None) -> int | None:
+        """The version that gave these values. None if a canary gave only some."""
+        if not values or ROW_VERSIONS not in values or not len(versions := values[ROW_VERSIONS]):
+            return self.version
+        return int(versions[0]) if (versions == versions[0]).all() else None
+
+    def describe(
+        self, spec: Message, signature: str = "", values: tensors.Tensors | None = None
+    ) -> None:
         """Fill a response's `ModelSpec`."""
         spec.name = self.name
-        spec.version.value = self.version
+        if (version := self.version_of(values)) is not None:
+            spec.version.value = version
         spec.signature_name = signature
 
 
@@ -98,6 +114,8 @@ class Inference(Generic[Response]):
     feeds: tensors.Tensors
     fetches: tuple[str, ...]
     finish: Callable[[tensors.Tensors], Response]
+    exchange: Callable[[tensors.Tensors], bytes]
+    """After `finish`: the request and the response, for a log."""
 
     @property
     def size(self) -> int:

@@ -13,14 +13,17 @@ from reviewflow.serving.server.versions.loading import Loaded, Loader
 from reviewflow.serving.server.versions.model_config import ModelConfig
 from reviewflow.serving.server.versions.watcher import VersionWatcher
 from reviewflow.serving.settings import ServerSettings
+from reviewflow.serving.traffic.trials import CANARY_LABEL
 
 
 class Manager:
     def __init__(self, settings: ServerSettings) -> None:
         self.models: dict[str, VersionWatcher] = {}
         """Those that have left the config stay, for their status."""
+        self.canaries: dict[str, Loaded] = {}
+        """A request reaches one here only by naming its version or label."""
+        self.loader = Loader(settings)
         self._settings = settings
-        self._loader = Loader(settings)
         self._reloading = asyncio.Lock()
 
     def configure(self, configs: Sequence[ModelConfig]) -> list[VersionWatcher]:
@@ -29,7 +32,7 @@ class Manager:
             self._check_labels(config)
         by_name = {config.name: config for config in configs}
         for name in by_name.keys() - self.models.keys():
-            self.models[name] = VersionWatcher(name, self._loader)
+            self.models[name] = VersionWatcher(name, self.loader)
         added = [self.models[name] for name in by_name if self.models[name].config is None]
         for name, versions in self.models.items():
             versions.configure(by_name.get(name))
@@ -67,10 +70,14 @@ class Manager:
             if not loaded:
                 raise not_found(f"Servable not found for request: Latest({name})")
             return loaded[max(loaded)]
+        if canary := self.canaries.get(name):
+            loaded = {canary.model.version: canary} | loaded
         if choice == "version":
             version = spec.version.value
         elif config and spec.version_label in config.labels:
             version = config.labels[spec.version_label]
+        elif canary and spec.version_label == CANARY_LABEL:
+            return canary
         else:
             raise invalid(f"Unrecognized servable version label: {spec.version_label}")
         if version not in loaded:

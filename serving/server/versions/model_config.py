@@ -1,15 +1,18 @@
 """Which models to serve, and which of their versions."""
 
-import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
 from reviewflow.serving.errors import invalid
 from reviewflow.serving.protos import Message
 
-_log = logging.getLogger(__name__)
+
+@dataclass(frozen=True)
+class LogConfig:
+    rate: float
+    prefix: str = ""
+    """Where the files go, if not into the model's workspace."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class ModelConfig:
     specific: frozenset[int] | None = None
     """Consider only these versions."""
     labels: Mapping[str, int] = field(default_factory=dict)
+    logging: LogConfig | None = None
 
     def candidates(self, on_disk: Iterable[int]) -> list[int]:
         """The versions that the policy allows, best first."""
@@ -55,8 +59,6 @@ def _model_config(model: Message) -> ModelConfig:
             f"got base_path()={model.base_path}"
         )
     _check_platform(model)
-    if model.HasField("logging_config"):
-        _name_unhonoured_logging(model.name)
     policy = model.model_version_policy
     kind = policy.WhichOneof("policy_choice")
     return ModelConfig(
@@ -65,7 +67,16 @@ def _model_config(model: Message) -> ModelConfig:
         latest=None if kind in ("all", "specific") else policy.latest.num_versions or 1,
         specific=frozenset(policy.specific.versions) if kind == "specific" else None,
         labels=dict(model.version_labels),
+        logging=_log_config(model) if model.HasField("logging_config") else None,
     )
+
+
+def _log_config(model: Message) -> LogConfig:
+    """Upstream has no collector of its own, so whatever its `type`, ours is used."""
+    rate = model.logging_config.sampling_config.sampling_rate
+    if not 0 <= rate <= 1:
+        raise invalid(f"Model {model.name}: the sampling_rate must be from 0 to 1, not {rate:g}.")
+    return LogConfig(rate, model.logging_config.log_collector_config.filename_prefix)
 
 
 def _check_platform(model: Message) -> None:
@@ -78,8 +89,3 @@ def _check_platform(model: Message) -> None:
     if model.model_platform != "tensorflow" and model.model_type != types["TENSORFLOW"].number:
         platform = model.model_platform or "of that model_type"
         raise invalid(f'Model {model.name}: the platform {platform} is not "tensorflow".')
-
-
-@lru_cache  # once, however often the file is polled
-def _name_unhonoured_logging(name: str) -> None:
-    _log.warning("Ignoring the logging_config of model %s: requests are not logged.", name)

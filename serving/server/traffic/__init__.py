@@ -1,0 +1,1 @@
+"""What is done with requests beside answering them: logging them, and trying a canary."""
