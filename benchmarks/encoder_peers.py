@@ -18,7 +18,7 @@ import pandas as pd
 
 from benchmarks.small_sets import SETS, files_of, read_rows, training_rows
 
-_ENGLISH = "intfloat/e5-small-v2", "query: "
+ENGLISH = "intfloat/e5-small-v2", "query: "
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", ""
 _MOST_TOKENS = 256
 
@@ -75,7 +75,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     for name in arguments.sets:
-        encoder, prefix = _MULTILINGUAL if name in ("french", "chinese") else _ENGLISH
+        encoder, prefix = _MULTILINGUAL if name in ("french", "chinese") else ENGLISH
         train, test = files_of(arguments.data, name)
         rows, unseen = training_rows(train, arguments.per_class, arguments.seed), read_rows(test)
         fit = setfit if arguments.peer == "setfit" else logistic

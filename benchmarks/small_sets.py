@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 SETS = ["imdb", "sst2", "trec", "agnews", "emotion", "clinc", "french", "chinese"]
+GIVEN_UP = 0.05
 
 
 def files_of(data: Path, name: str) -> tuple[Path, Path]:
@@ -21,3 +23,8 @@ def training_rows(file: Path, per_class: int | None, seed: int) -> pd.DataFrame:
     if per_class is None:
         return rows
     return rows.sample(frac=1, random_state=seed).groupby("label").head(per_class)
+
+
+def caught(in_scope: np.ndarray, out_of_scope: np.ndarray) -> float:
+    """The share of the latter below the score at which GIVEN_UP of the former are."""
+    return float(np.mean(out_of_scope < np.quantile(in_scope, GIVEN_UP)))

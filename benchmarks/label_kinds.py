@@ -1,0 +1,136 @@
+"""Tags, a scale and abstention, through `run`, `evaluate` and `predict`.
+
+python -m benchmarks.label_kinds DATA [tags] [scale] [out-of-scope] [promise] [--preset accurate]
+
+DATA holds goemotions/, sst5/, clinc/ and small/. It prints a line of JSON for each measure.
+benchmarks/label_kind_peers.py measures the peers on the same files.
+"""
+
+import argparse
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.presets import children_cpu_seconds, reviewflow
+from benchmarks.small_sets import GIVEN_UP, caught, files_of, read_rows
+from reviewflow.serving.classifier import Classifier
+
+_PRECISION = 0.9
+_PROMISED_SETS = ("clinc", "sst2", "emotion")
+Figures = Iterator[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    folder: Path
+    options: list[str]
+    trials: int
+
+    def train(self, name: str, file: Path, *settings: str) -> tuple[Path, dict[str, Any]]:
+        workspace, started = self.folder / name, children_cpu_seconds()
+        options = [*self.options, *(f"--set={setting}" for setting in settings)]
+        run = reviewflow("run", file, "--workspace", workspace, *options)
+        if run["outcome"] not in ("pushed", "unchanged"):
+            raise SystemExit(f"{file}: {' '.join(run['reasons'])}")
+        return workspace, {"run_cpu_seconds": round(children_cpu_seconds() - started)}
+
+    def scores(self, name: str, keys: tuple[str, ...], *settings: str) -> Figures:
+        train, test = files_of(self.data, f"{name}/")
+        workspace, cost = self.train(name, train, *settings)
+        found = reviewflow("evaluate", test, "--workspace", workspace)
+        yield {key: found[key] for key in ("kind", *keys, "calibration_error")} | cost
+
+
+def tags(bench: Bench) -> Figures:
+    return bench.scores("goemotions", ("macro_f1", "micro_f1"))
+
+
+def scale(bench: Bench) -> Figures:
+    return bench.scores("sst5", ("mae", "mae_interval", "accuracy"), "gate.metric=mae")
+
+
+def out_of_scope(bench: Bench) -> Figures:
+    """No query that is out of scope is trained on, or sets a threshold."""
+    train, test = files_of(bench.data, "clinc/")
+    workspace, cost = bench.train("clinc", train)
+    rows, strangers = read_rows(test), read_rows(test.with_name("out-of-scope.csv.gz"))
+    with Classifier(workspace / "serving/reviews/1") as model:
+        inside, outside = (model.predict(each.text.tolist()) for each in (rows, strangers))
+    yield cost | {
+        "accuracy": np.mean(rows.label == inside.labels),
+        "not_confident": {
+            "in scope": np.mean(~inside.confident),
+            "out": np.mean(~outside.confident),
+        },
+        f"caught_giving_up_{GIVEN_UP}": {
+            "by familiarity": caught(inside.familiarity, outside.familiarity),
+            "by score": caught(inside.scores, outside.scores),
+        },
+    }
+
+
+def promise(bench: Bench) -> Figures:
+    """Each trial deals a set's training and test rows anew, and trains a first model."""
+    for name in _PROMISED_SETS:
+        parts = [read_rows(file) for file in files_of(bench.data, name)]
+        trials = []
+        for seed in range(bench.trials):
+            rows = pd.concat(parts).sample(frac=1, random_state=seed)
+            train, test, out = (bench.folder / f"{part}.csv" for part in ("train", "test", "out"))
+            rows[: len(parts[0])].to_csv(train, index=False)
+            rows[len(parts[0]) :].to_csv(test, index=False)
+            workspace, _ = bench.train("promise", train, f"abstain.precision={_PRECISION}")
+            reviewflow("predict", "--input", test, "--output", out, "--workspace", workspace)
+            trials.append(_trial(pd.read_csv(out, dtype={"label": str, "predicted_label": str})))
+            shutil.rmtree(workspace)
+            out.unlink()
+        precision, coverage, best = np.array(trials).T
+        yield {
+            "set": name,
+            "held": f"{np.sum(precision >= _PRECISION)} of {len(trials)}",
+            "precision": precision.round(3).tolist(),
+            "coverage": coverage.mean(),
+            "best_in_hindsight": best.mean(),
+            "widest_gap": (best - coverage).max(),
+        }
+
+
+def _trial(rows: pd.DataFrame) -> tuple[float, float, float]:
+    """The precision and coverage, and the most coverage that any threshold would have had."""
+    rows = rows.sort_values("predicted_score", ascending=False)
+    right, confident = (rows.label == rows.predicted_label).to_numpy(), rows.confident.to_numpy()
+    enough = np.flatnonzero(right.cumsum() >= _PRECISION * np.arange(1, len(rows) + 1))
+    precision = right[confident].mean() if confident.any() else 1.0
+    return precision, confident.mean(), (enough.max(initial=-1) + 1) / len(rows)
+
+
+_MEASURES = {"tags": tags, "scale": scale, "out-of-scope": out_of_scope, "promise": promise}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("measures", nargs="*", default=list(_MEASURES), help="by default all")
+    parser.add_argument("--preset", default="default")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--trials", type=int, default=10)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the workspaces here")
+    arguments = parser.parse_args()
+    options = ["--preset", arguments.preset, *(f"--set={one}" for one in arguments.set)]
+    with TemporaryDirectory() as scratch:
+        bench = Bench(arguments.data, arguments.keep or Path(scratch), options, arguments.trials)
+        for name in arguments.measures:
+            for figures in _MEASURES[name](bench):
+                print(json.dumps({"measure": name} | figures, default=float), flush=True)
+
+
+if __name__ == "__main__":
+    main()
