@@ -27,14 +27,13 @@ def chosen_model(
         return
     if version is not None:
         raise InputError("Give either a version or a run, not both.")
-    from reviewflow.store.history import History  # slow to import
+    from reviewflow.store.candidates import kept_export  # slow to import
+    from reviewflow.store.history import History
 
     history = History(workspace)
     record = history.run(run)
-    base = workspace.serving / record.name
-    versions = (base / str(one.version) for one in history.releases(record.name) if one.run == run)
-    if not (kept := next(filter(Path.is_dir, versions), None) or history.outputs(record).export):
-        cause = "is no longer kept. Run it again" if record.accuracy is not None else "was not made"
+    if not (kept := kept_export(history, record)):
+        cause = "was not made" if record.accuracy is None else "is no longer kept. Run it again"
         raise InputError(f"The model of run {run} {cause}.")
     with on_disk(kept) as export:
         yield ChosenModel(export, None)

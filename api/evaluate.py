@@ -61,7 +61,9 @@ def evaluate(
         paths = resolve_sources(files, opened.downloads)
 
         def score(reading: DataSettings) -> Evaluation:
-            corpus = read_corpus(paths, reading, labels, columns=columns, part="test")
+            corpus = read_corpus(
+                paths, reading, labels, columns=columns, part="test", known=classifier.classes
+            )
             tally = _score(classifier, corpus, columns)
             require_models_labels(
                 ", ".join(map(str, paths[:3])),

@@ -1,6 +1,7 @@
 """The classes or tags of a corpus, gathered as its rows are read."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from reviewflow.corpus.columns.separators import find_joining
 from reviewflow.corpus.labels import label_key, require_few_classes, tidy_label, unify_labels
@@ -31,8 +32,9 @@ def tagged(
 class Classes:
     """Gives each label its class, and counts them."""
 
-    def __init__(self, settings: LabelSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: LabelSettings, known: Collection[str] = ()) -> None:
+        """`known` are names that are not to be split into tags."""
+        self._settings, self._known = settings, set(map(label_key, known))
         self._map = {label_key(label): name for label, name in settings.map.items()}
         self._spellings: dict[str, str | Unreadable] = {}
         self._written: dict[str, str] = {}
@@ -91,6 +93,7 @@ class Classes:
         ):
             return
         whole = {name for name in [*self._map.values(), *self.in_lists] if not name.isalnum()}
+        whole |= {name for name in self.counts if label_key(name) in self._known}
         if not (joining := find_joining(sorted(self.counts.keys() - whole), has_tags=has_tags)):
             return
         separator, example = joining.separator, listed([joining.example])

@@ -50,14 +50,18 @@ def read_corpus(
     columns: Sequence[str] = (),
     part: Part = "train",
     downloads: Path | None = None,
+    known: Sequence[str] = (),
 ) -> "Corpus":
     """Files, folders, globs and URLs as one corpus. Raises DataError if one is missing.
 
     `columns` are kept beside the text and label. `part` chooses within a dataset that comes as
     train, test and unsup. With `labels.kind` "multiple", a label is its tags, `joined`.
+    A `known` tag is not split at a comma or the like.
     """
     paths = resolve_sources(sources, downloads)
-    return Corpus(paths, Wanted(data, labelled, part, labels.kind is not None), labels, columns)
+    return Corpus(
+        paths, Wanted(data, labelled, part, labels.kind is not None), labels, columns, known
+    )
 
 
 def has_pipe(paths: Sequence[Path]) -> bool:
@@ -70,8 +74,14 @@ class Corpus:
     """Set once `batches()` is exhausted."""
 
     def __init__(
-        self, paths: list[Path], wanted: Wanted, labels: LabelSettings, columns: Sequence[str]
+        self,
+        paths: list[Path],
+        wanted: Wanted,
+        labels: LabelSettings,
+        columns: Sequence[str],
+        known: Sequence[str],
     ) -> None:
+        self._known = known
         self._paths, self._wanted, self._labels, self._columns = paths, wanted, labels, columns
 
     def batches(self) -> Iterator[pa.RecordBatch]:
@@ -95,7 +105,7 @@ class Corpus:
 
     def _read(self) -> Iterator[pa.RecordBatch]:
         tables = Tables(self._paths, self._wanted)
-        reading = _Reading(self._wanted, self._labels, self._columns)
+        reading = _Reading(self._wanted, self._labels, self._columns, self._known)
         for table in tables:
             yield from reading.batches(table)
         self.summary = reading.summary(", ".join(map(str, self._paths[:3])), tables.notes)
@@ -104,9 +114,11 @@ class Corpus:
 class _Reading:
     """One pass over a corpus."""
 
-    def __init__(self, wanted: Wanted, labels: LabelSettings, columns: Sequence[str]) -> None:
+    def __init__(
+        self, wanted: Wanted, labels: LabelSettings, columns: Sequence[str], known: Sequence[str]
+    ) -> None:
         self._data, self._labelled, self._extras = wanted.data, wanted.labelled, columns
-        self._settings, self._classes = labels, Classes(labels)
+        self._settings, self._classes = labels, Classes(labels, known)
         self._kept = 0
         self._skips: dict[str, Skip] = {}
         self._chosen: tuple[str, str | None] | None = None

@@ -20,7 +20,8 @@ _CHARACTERS_READ = 2_000
 # Any three classes lie on some line, and class ids run far higher than ratings.
 _FEWEST_STEPS, _MOST_STEPS = 4, 21
 _FEWEST_ROWS_A_STEP = 5
-_LEAST_SHARE_ALONG, _LEAST_SIGNAL = 0.65, 3.0
+# Of the differences between the classes. Chance gives 1 / (classes - 1), and twice that is needed.
+_LEAST_SHARE_ALONG, _LEAST_SIGNAL = 0.45, 3.0
 _PLAIN_SENTIMENT = {"negative", "neutral", "positive"}
 
 
@@ -90,6 +91,5 @@ def _words_follow(values: dict[str, float], texts: Sequence[str], labels: Sequen
     line = (levels - np.average(levels, weights=sizes)) * np.sqrt(shares)
     along = np.sum((residuals @ line) ** 2) / (line @ line) - chance
     overall = np.sum(residuals**2) - chance * (len(steps) - 1)
-    return bool(
-        along > _LEAST_SIGNAL * np.sqrt(2 * len(held)) and along > _LEAST_SHARE_ALONG * overall
-    )
+    needed = max(_LEAST_SHARE_ALONG, 2 / (len(steps) - 1))
+    return bool(along > _LEAST_SIGNAL * np.sqrt(2 * len(held)) and along > needed * overall)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 # The unit separator. A tag may hold any mark that people type between tags.
 SEPARATOR = "\x1f"
+USUAL_SEPARATORS = "|,;#"
 
 
 def joined(tags: Iterable[str]) -> str:

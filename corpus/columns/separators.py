@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-_SEPARATORS = "|,;#"
+from reviewflow.tasks.tags import USUAL_SEPARATORS
+
 _USUAL_IN_NAMES = "/+ "
 _FEWEST_COMBINATIONS = 5
 
@@ -28,7 +29,9 @@ def find_joining(labels: Collection[str], *, has_tags: bool = False) -> Joining 
     With `has_tags`, the user has said that there are tags, and any separator is taken for one.
     """
     found = [
-        joining for separator in _SEPARATORS if (joining := _joining(labels, separator, has_tags))
+        joining
+        for separator in USUAL_SEPARATORS
+        if (joining := _joining(labels, separator, has_tags))
     ]
     found += filter(None, (_combining(labels, separator) for separator in _USUAL_IN_NAMES))
     return max(found, key=lambda joining: joining.certain, default=None)

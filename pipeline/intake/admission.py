@@ -18,6 +18,7 @@ from reviewflow.store.corrections import Corrections
 from reviewflow.store.history import History
 from reviewflow.store.records import Run, Span
 from reviewflow.store.versions import Version, spans_of
+from reviewflow.tasks.tags import USUAL_SEPARATORS
 from reviewflow.workspace import SPAN_SUMMARY_FILE
 
 if TYPE_CHECKING:
@@ -147,7 +148,7 @@ class Intake:
     def _read(self, span: Span, part: Part) -> Span:
         names = [Path(path).name for path in span.files]
         for columns in self._live_columns(part):
-            how = part, self._reading, columns, code_version()
+            how = part, self._reading, columns, self._whole_tags, code_version()
             span.staged = digest_of(span.digest, names, *how)[:32]
             span.other_columns, folder = bool(columns), self._folder(span)
             try:
@@ -163,6 +164,13 @@ class Intake:
             raise DataError(f"{span.name} has no rows.")
         return span
 
+    @property
+    def _whole_tags(self) -> list[str]:
+        """The live model's tags that could be taken for several."""
+        tagged = self._live and self._live.run and self._live.run.kind == "multiple"
+        classes = self._live.classes if self._live and tagged else []
+        return [name for name in classes if not set(name).isdisjoint(USUAL_SEPARATORS)]
+
     def _live_columns(self, part: Part) -> list[list[str]]:
         """What to try to read beside the text: the live model's columns if others, or nothing."""
         live = self._live.run if self._live and part != "unsup" else None
@@ -174,7 +182,9 @@ class Intake:
         from reviewflow.pipeline.intake.reading import staged_as
 
         progress.report("Read", span.name)
-        with staged_as(folder, list(span.files), part, self._settings, live_columns):
+        with staged_as(
+            folder, list(span.files), part, self._settings, live_columns, self._whole_tags
+        ):
             if not is_unchanged(span):
                 raise _StillChanging(f"{span.name} changed while it was being read. Run again.")
 

@@ -19,6 +19,7 @@ def staged_as(
     part: Part,
     settings: Settings,
     live_columns: Sequence[str] = (),
+    known: Sequence[str] = (),
 ) -> Iterator[ReadSummary]:
     """`folder` appears, whole, if the block raises nothing."""
     labelled = part != "unsup"
@@ -31,6 +32,7 @@ def staged_as(
         labelled=labelled,
         columns=list(dict.fromkeys([*slices, *filter(None, [group]), *live_columns])),
         part=part,
+        known=known,
     )
     with staging(corpus, folder, slices=slices, group=group, live_columns=live_columns):
         yield corpus.summary

@@ -109,7 +109,7 @@ def test_a_preset_retrains_on_tags_however_each_file_writes_them(tmp_path):
 def stars(tmp_path_factory):
     root = tmp_path_factory.mktemp("stars")
     data = write_csv(root / "train.csv", rated(900))
-    overrides = {"model.pretrained": "none", "gate.metric": "mae", "abstain.precision": 0.75}
+    overrides = {"model.pretrained": "none", "gate.metric": "mae", "abstain.precision": 0.88}
     overrides["tune.trials"] = 2
     settings = load_settings(overrides=overrides)
     return root, reviewflow.tune(data, workspace=root / "workspace", settings=settings)
@@ -128,12 +128,12 @@ def test_a_scale_is_ordered_by_value_and_tuned_for_the_least_error(stars):
 
 def test_confident_answers_keep_the_promise_on_new_rows(stars):
     root, result = stars
-    assert any("At least 75% of confident answers" in reason for reason in result.reasons)
+    assert any("At least 88% of confident answers" in reason for reason in result.reasons)
     found = reviewflow.evaluate(
         write_csv(root / "new.csv", rated(2000, 1)), workspace=root / "workspace"
     )
     assert found.mae == pytest.approx(result.mae, abs=0.15)
-    assert found.accuracy < 0.75 <= found.confident_accuracy
+    assert found.accuracy < 0.88 <= found.confident_accuracy
     assert found.coverage == pytest.approx(result.coverage, abs=0.1)
     assert found.precision_by_coverage[0].precision == pytest.approx(found.accuracy)
 
