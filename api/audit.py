@@ -18,6 +18,8 @@ from reviewflow.quiet import chatter_to
 from reviewflow.tasks.task import Task
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath
 
+_LEAST_DOUBT = 0.05
+
 
 def audit(
     output: StrPath | None = None,
@@ -29,8 +31,8 @@ def audit(
 ) -> Sheet:
     """The rows of the latest run whose labels are likeliest to be wrong, likeliest first.
 
-    Without `count`, all those whose label the other rows dispute. A text that `correct` has been
-    given is left out. With `label_studio`, `output` holds tasks with the suggestions filled in.
+    Without `count`, those that the other rows dispute, down to a doubt of 5%. A text that `correct`
+    has been given is left out. With `label_studio`, `output` holds tasks for that tool.
     """
     if count is not None and count < 1:
         raise InputError(f"--count must be 1 or more, not {count}.")
@@ -52,7 +54,9 @@ def audit(
     rows["disputed"] = ((found.by_text * marks).max(2) < found.by_text.max(2)).any(1)
     rows["rival"] = _rivals(task, found.given_label, marks)
     ranked = _ranked(rows)
-    ranked = ranked[ranked["disputed"]] if count is None else ranked[:count]
+    ranked = (
+        ranked[:count] if count else ranked[ranked["disputed"] & (ranked["doubt"] >= _LEAST_DOUBT)]
+    )
     items = [
         SheetRow(text=text, label=label, suggested_label=rival, doubt=round(max(doubt, 0.0), 3))
         for text, label, rival, doubt in ranked[[TEXT, LABEL, "rival", "doubt"]].to_numpy()

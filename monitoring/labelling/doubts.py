@@ -46,7 +46,7 @@ def weigh(
     """
     if len(rows.marks) <= MOST_AT_ONCE:
         return _exactly(task, rows, points(encoded) if len(encoded) else None, [])
-    linear = _scores(task, _in_folds(task, rows))
+    linear = _scores(task, _in_folds(task, rows), rows.marks)
     found = beliefs(task, linear, rows.marks, rows.reviewed)
     for block in _blocks(encoded):
         closer = _exactly(task, rows.take(block), points(block), [one[block] for one in linear])
@@ -64,9 +64,9 @@ def _exactly(task: Task, rows: Rows, points: np.ndarray | None, more: list[np.nd
     progress.report("Audit", f"scoring {len(rows.marks):,} rows")
     left_out = _leaving_out(likeness(rows.grams, points), rows.groups)
     taught = rows.marks
-    # N-grams alone are too weak to mend the labels that they learn from.
-    for _ in range(1 if points is None else _ROUNDS):
-        scores = _scores(task, left_out @ _targets(task, taught))
+    # With tags, or n-grams alone, the beliefs are too weak to learn from.
+    for _ in range(1 if points is None or task.tagged else _ROUNDS):
+        scores = _scores(task, left_out @ _targets(task, taught), rows.marks)
         found = beliefs(task, [*scores, *more], rows.marks, rows.reviewed)
         taught = found.given_label
     return found
@@ -105,8 +105,11 @@ def _targets(task: Task, choices: np.ndarray) -> np.ndarray:
     return (columns - columns.mean(0)).astype(np.float32)
 
 
-def _scores(task: Task, predicted: np.ndarray) -> list[np.ndarray]:
+def _scores(task: Task, predicted: np.ndarray, marks: np.ndarray) -> list[np.ndarray]:
     """Predicted targets as choices. On a scale, a step also scores by how near the mean it is."""
+    if task.tagged:
+        # A rare tag's scores are small, and have a longer tail than its log-odds.
+        predicted = np.arcsinh(predicted / (marks[:, :, 1].std(0) + 0.01))
     scores = [as_choices(task, predicted, total=0)]
     if isinstance(task, Scale):
         steps = (np.array(task.values) - np.mean(task.values)) / np.std(task.values)
