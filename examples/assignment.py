@@ -15,7 +15,17 @@ from reviewflow.corpus.copies import first_of, near_known, originals
 from reviewflow.corpus.near_copies import from_column
 from reviewflow.corpus.splits import GATE_SHARE, split_positions
 from reviewflow.examples.staging import SPLIT_KEY, read_staged, staged_files
-from reviewflow.features import EMPTY, FOLD, GROUP, JUDGED, KEY, LABEL, NO_FOLD, SKETCH
+from reviewflow.features import (
+    CORRECTIONS_SPAN,
+    EMPTY,
+    FOLD,
+    GROUP,
+    JUDGED,
+    KEY,
+    LABEL,
+    NO_FOLD,
+    SKETCH,
+)
 from reviewflow.section import Section
 from reviewflow.storage import Location
 from reviewflow.tasks.tags import respelt
@@ -75,7 +85,7 @@ class Assignment:
     judged: np.ndarray
     has_eval_rows: bool
     superseded: int
-    """Rows left out because a newer span holds the same text."""
+    """Rows left out because a newer span, other than the corrections, holds the same text."""
     seen_in_training: int
     """Rows left out of the gate because the same text, or nearly, is trained on."""
     near_copies: int
@@ -115,6 +125,7 @@ class _Rows:
     used: np.ndarray
     """Of the data itself, with a class, and not superseded."""
     superseded: np.ndarray
+    """By a newer span of the user's own."""
     for_eval: np.ndarray
     unlabelled: np.ndarray
     typical: np.ndarray
@@ -164,6 +175,8 @@ def _described(
     superseded = np.zeros(len(keys), bool)
     superseded[own & classed] = _has_newer_copy(keys[own & classed], ages[own & classed])
     used = own & classed & ~superseded
+    corrections = [age for age, span in enumerate(sources.spans) if span.name == CORRECTIONS_SPAN]
+    superseded &= ~np.isin(keys, keys[np.isin(ages, corrections)])
 
     original = np.arange(len(keys))
     for part in map(np.flatnonzero, (own, of_eval)):

@@ -11,7 +11,6 @@ from reviewflow.errors import DataError, InputError
 from reviewflow.examples import assignment
 from reviewflow.examples.assignment import Split
 from reviewflow.features import NO_FOLD
-from reviewflow.store.corrections import erase_corrections
 from reviewflow.store.locking import exclusive
 from reviewflow.tasks.tags import joined
 from reviewflow.workspace import FORMAT_VERSION, Workspace
@@ -123,8 +122,7 @@ def test_undoing_brings_back_the_label_before(read):
 def test_purge_erases_the_texts_and_keeps_the_labels(read):
     correct(read, [(BILLING[0], "account"), NEW[0]])
     next_examples(read)
-    assert erase_corrections(Workspace.open(read)) == 1
-    reviewflow.purge(workspace=read)
+    assert reviewflow.purge(workspace=read).added_rows == 1
     stored = b"".join(path.read_bytes() for path in read.rglob("*") if path.is_file())
     assert not [text for text in (BILLING[0], NEW[0][0]) if text.encode() in stored]
     with pytest.raises(InputError, match="no longer holds the rows"):
