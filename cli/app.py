@@ -13,7 +13,7 @@ from reviewflow.terminal import allow_any_text
 
 COMMANDS = {
     "Train": ("demo", "check", "run", "tune", "init", "setup"),
-    "Use": ("serve", "predict", "evaluate", "export", "tokens"),
+    "Use": ("serve", "predict", "evaluate", "export", "tokens", "ui"),
     "Label": ("audit", "suggest", "correct"),
     "Watch": ("status", "report", "monitor", "canary"),
     "Operate": ("schedule", "rollback", "promote", "accept", "purge"),

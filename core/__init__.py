@@ -54,6 +54,7 @@ _HOMES = {
     "status": "api.status",
     "suggest": "api.suggest",
     "tune": "api.tune",
+    "ui": "web.app",
     "undo_correction": "api.correct",
     "worker": "api.worker",
 }

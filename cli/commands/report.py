@@ -1,11 +1,10 @@
-import os
-import sys
 import webbrowser
 from typing import Annotated
 
 import typer
 
 from reviewflow.cli import options
+from reviewflow.cli.desktop import at_a_desktop
 from reviewflow.cli.output import show, show_json
 from reviewflow.workspace import DEFAULT_WORKSPACE
 
@@ -25,11 +24,5 @@ def command(
 
     found = report(run, index=index, workspace=workspace, model=model)
     show_json(found) if as_json else show(str(found.path))
-    if not (as_json or no_open) and _at_a_desktop():
+    if not (as_json or no_open) and at_a_desktop():
         webbrowser.open(found.path.as_uri())
-
-
-def _at_a_desktop() -> bool:
-    """Elsewhere, `webbrowser` would start a text browser and take over the terminal."""
-    has_screen = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
-    return sys.stdout.isatty() and (has_screen or sys.platform != "linux")
