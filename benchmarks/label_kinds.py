@@ -1,11 +1,12 @@
 """Tags, a scale and abstention, through `run`, `evaluate` and `predict`.
 
-python -m benchmarks.label_kinds DATA [tags] [scale] [out-of-scope] [promise] [--preset accurate]
+python -m benchmarks.label_kinds DATA [many-tags] [tags] [scale] [out-of-scope] [promise]
 
 DATA holds goemotions/, sst5/, clinc/ and small/. It prints a line of JSON for each measure.
 benchmarks/label_kind_peers.py measures the peers on the same files.
 """
 
+import resource
 import argparse
 import json
 import shutil
@@ -24,6 +25,7 @@ from reviewflow.serving.classifier import Classifier
 
 _PRECISION = 0.9
 _PROMISED_SETS = ("clinc", "sst2", "emotion")
+_TAG_SIZES = ((6_000, 50), (6_000, 500), (24_000, 500))
 Figures = Iterator[dict[str, Any]]
 
 
@@ -112,7 +114,28 @@ def _trial(rows: pd.DataFrame) -> tuple[float, float, float]:
     return precision, confident.mean(), (enough.max(initial=-1) + 1) / len(rows)
 
 
-_MEASURES = {"tags": tags, "scale": scale, "out-of-scope": out_of_scope, "promise": promise}
+def many_tags(bench: Bench) -> Figures:
+    """Made-up tags: each of a number of fairly common words is a tag of the texts that hold it."""
+    texts = read_rows(files_of(bench.data, "goemotions/")[0]).text
+    words = texts.str.lower().str.findall("[a-z]{3,}").map(set)
+    common = words.explode().value_counts().index[100:]
+    for rows, count in _TAG_SIZES:
+        names, file = set(common[:count]), bench.folder / "many.csv"
+        labels = ["|".join(sorted(names & held)) for held in words[:rows]]
+        pd.DataFrame({"text": texts[:rows], "labels": labels}).to_csv(file, index=False)
+        _, cost = bench.train(f"many-{rows}-{count}", file, "model.pretrained=none")
+        # The sizes rise, so the largest child so far is this run.
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+        yield {"rows": rows, "tags": count, "peak_gb": round(peak, 1)} | cost
+
+
+_MEASURES = {
+    "many-tags": many_tags,
+    "tags": tags,
+    "scale": scale,
+    "out-of-scope": out_of_scope,
+    "promise": promise,
+}
 
 
 def main() -> None:
