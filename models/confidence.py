@@ -37,7 +37,9 @@ def settle_confidence(fitted: Fitted, recipe: Recipe, examples: str) -> Confiden
     independent = rows[np.unique(groups[rows], return_index=True)[1]]
 
     decision = Decision(task, fitted.scorer.answer_weights, other_class=settings.other)
-    least = least_familiarity(familiarity[rows], settings, len(task.classes))
+    # Tags and the steps of a scale do not divide up the kinds of text.
+    classes = len(task.classes) if task.kind == "single" else 2
+    least = least_familiarity(familiarity[rows], settings, classes)
     confidence = Confidence(decision, least)
     if settings.precision is None:
         return confidence

@@ -22,7 +22,7 @@ class AbstainSettings(Section):
     """The least share of confident answers that must be right."""
     unfamiliar: float | None = Field(default=None, ge=0, lt=0.5)
     """The share of ordinary texts to give up, so as to catch those that are like no training text.
-    Unset, 0.005 for each class, up to 0.04."""
+    Unset, 0.005 for each class, up to 0.04. For tags and scales, 0.01."""
     other: str | None = None
     """A class that means "none of these". That answer is never confident."""
 
