@@ -6,9 +6,9 @@ DATA holds goemotions/, sst5/, clinc/ and small/. It prints a line of JSON for e
 benchmarks/label_kind_peers.py measures the peers on the same files.
 """
 
-import resource
 import argparse
 import json
+import resource
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass

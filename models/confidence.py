@@ -2,13 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from reviewflow.features import FOLD, GROUP, NO_FOLD, TRAIN, VALIDATION
+from reviewflow.models.held_out import HeldOutAnswers
 from reviewflow.models.job import Fitted
 from reviewflow.models.recipe import Recipe
-from reviewflow.models.training.data import read_feature
-from reviewflow.models.training.truth import read_labels
 from reviewflow.tasks.abstention import CONFIDENCE, NEVER, best_promise, least_familiarity, promise
 from reviewflow.tasks.decision import Decision
 
@@ -21,35 +17,21 @@ class Confidence:
     account: str = ""
     """What is promised, or why nothing is."""
 
-    def familiarity(self, fitted: Fitted) -> np.ndarray:
-        """Of the held-out rows, as the export would give it."""
-        return (_held_out(fitted)[1] - self.least_familiarity).astype(np.float32)
-
 
 def settle_confidence(fitted: Fitted, recipe: Recipe, examples: str) -> Confidence:
-    settings, task = recipe.abstain, recipe.task
-    splits = [VALIDATION] if fitted.crossed is None else [TRAIN, VALIDATION]
-    folds, groups = (read_feature(examples, splits, n, np.int64).values for n in (FOLD, GROUP))
-    probabilities, familiarity = _held_out(fitted)
-    rows = np.flatnonzero(~np.isnan(familiarity) & ((folds != NO_FOLD) | (fitted.crossed is None)))
-    # Rows of one group stand or fall together, so they are one piece of evidence.
-    rows = np.random.default_rng(0).permutation(rows)
-    independent = rows[np.unique(groups[rows], return_index=True)[1]]
-
+    settings, task, held_out = recipe.abstain, recipe.task, HeldOutAnswers.of(fitted, examples)
     decision = Decision(task, fitted.scorer.answer_weights, other_class=settings.other)
     # Tags and the steps of a scale do not divide up the kinds of text.
     classes = len(task.classes) if task.kind == "single" else 2
-    least = least_familiarity(familiarity[rows], settings, classes)
-    confidence = Confidence(decision, least)
+    least = least_familiarity(held_out.familiarity, settings, classes)
     if settings.precision is None:
-        return confidence
+        return Confidence(decision, least)
 
-    rows = independent[decision.confident(probabilities, familiarity - least)[independent]]
-    labels = np.array(read_labels(examples, splits), object)[rows]
-    evidence = (
-        decision.sureness(probabilities[rows]),
-        decision.labels(probabilities[rows]) == labels,
-    )
+    independent = held_out.one_of_each_group()
+    eligible = decision.confident(held_out.probabilities, held_out.familiarity - least)
+    rows = independent[eligible[independent]]
+    probabilities, labels = held_out.probabilities[rows], held_out.labels[rows]
+    evidence = decision.sureness(probabilities), decision.labels(probabilities) == labels
     wanted, among = f"{100 * settings.precision:g}%", f"{len(independent):,} held-out texts"
     if found := promise(*evidence, settings.precision):
         account = (
@@ -66,8 +48,3 @@ def settle_confidence(fitted: Fitted, recipe: Recipe, examples: str) -> Confiden
     else:
         account += "Add labelled rows."
     return Confidence(replace(decision, least_sureness=NEVER), least, account)
-
-
-def _held_out(fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
-    found = fitted.validation_probabilities if fitted.crossed is None else fitted.crossed
-    return found, np.zeros(len(found)) if fitted.familiarity is None else fitted.familiarity

@@ -19,6 +19,7 @@ from reviewflow.models.export import export
 from reviewflow.models.job import Fitted, Job
 from reviewflow.models.recipe import Recipe
 from reviewflow.models.registry import check_family
+from reviewflow.models.tagging import with_thresholds
 from reviewflow.models.training.data import read_feature
 from reviewflow.models.training.replicas import Replicas
 from reviewflow.section import Section
@@ -54,8 +55,10 @@ class Order(Section):
         recipe = self.recipe
         check_family(recipe.text, recipe.model, recipe.training)
         keras.utils.set_random_seed(recipe.training.seed)
+        job = self.job(replicas, report, trial=trial)
         with reusing_memory():
-            return recipe.family.fit(self.job(replicas, report, trial=trial))
+            fitted = recipe.family.fit(job)
+            return with_thresholds(fitted, job) if recipe.task.tagged else fitted
 
     def carry_out(self, replicas: Replicas, report: Reporter) -> None:
         """Fit and, on the first worker, write the export and the training log."""
@@ -89,6 +92,6 @@ class Order(Section):
         )
         assert fitted.crossed is not None
         held = folds != NO_FOLD
-        return CrossedAnswers(
-            keys[held], fitted.crossed[held], confidence.familiarity(fitted)[held]
-        )
+        familiarity = np.zeros(len(keys)) if fitted.familiarity is None else fitted.familiarity
+        familiarity = (familiarity - confidence.least_familiarity).astype(np.float32)
+        return CrossedAnswers(keys[held], fitted.crossed[held], familiarity[held])

@@ -16,7 +16,6 @@ from reviewflow.models.folds import held_out_rows
 from reviewflow.models.job import Fitted
 from reviewflow.models.training.data import Ragged, read_feature
 from reviewflow.models.training.log import TrainingLog, WordVectors
-from reviewflow.models.training.mixing import answer_weights
 from reviewflow.models.training.truth import Truth, class_sizes, read_targets
 from reviewflow.transform.keys import FIRST_WORD_ID, IDS, UNKNOWN_ID
 from reviewflow.transform.preprocessing import saved_model_of
@@ -54,8 +53,6 @@ def fit_classic(job: ClassicJob) -> Fitted:
     network = training.network
     vectors = network.word_table.numpy()[FIRST_WORD_ID : FIRST_WORD_ID + len(words)]
     scorer = ClassicScorer(network, job.task)
-    if job.task.tagged:
-        scorer.answer_weights = training.thresholds(probabilities, crossed)
     familiarity = training.familiarity()
     if crossed is None:
         familiarity = familiarity[len(familiarity) - len(probabilities) :]
@@ -148,12 +145,6 @@ class _Training:
             crossed[held] = self._job.task.probabilities(logits)
         self.network.set_weights(kept)
         return crossed
-
-    def thresholds(self, validation: np.ndarray, crossed: np.ndarray | None) -> np.ndarray:
-        held = np.concatenate(self._folds or [np.arange(len(self._train), len(self._all))])
-        truth = Truth.of(self._job.task, self._all.labels[held], self._all.labels)
-        probabilities = validation if crossed is None else crossed[held]
-        return answer_weights(probabilities, truth, self._job.metric).astype(np.float32)
 
     def familiarity(self) -> np.ndarray:
         """Every row's, had it not added to the vocabulary itself."""

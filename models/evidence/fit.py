@@ -27,8 +27,6 @@ from reviewflow.models.job import Fitted
 from reviewflow.models.training.familiarity import Signs, narrowness
 from reviewflow.models.training.log import TrainingLog, WordVectors
 from reviewflow.models.training.truth import Truth
-from reviewflow.tasks.metrics import calibration_error, calibration_gaps
-from reviewflow.tasks.ops import NUMPY
 from reviewflow.transform.keys import FIRST_WORD_ID
 from reviewflow.transform.preprocessing import saved_model_of
 from reviewflow.transform.vocabulary import read_vocabulary
@@ -111,8 +109,9 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
     # Only the first worker's model is kept.
     if job.reading and not job.replicas.worker:
         judged = add_encoders(job, judged, log)
-    _note_quality(job, judged, truth, log)
-    probabilities = judged.probabilities
+    probabilities, weights = judged.probabilities, judged.scorer.answer_weights
+    log.note_worth("blend", job.task.answers(probabilities, weights), truth)
+    log.note_calibration(probabilities, weights, truth)
     vectors = networks[0].word_vectors[FIRST_WORD_ID:]
     word_vectors = WordVectors(words[: len(vectors)], vectors)
     if not folds:
@@ -121,15 +120,6 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
     familiarity = np.full(len(crossed), np.nan, np.float32)
     crossed[judged.rows], familiarity[judged.rows] = probabilities, judged.familiarity
     return Fitted(judged.scorer, log, crossed[rows.validation], word_vectors, crossed, familiarity)
-
-
-def _note_quality(job: EvidenceJob, judged: Judged, truth: Truth, log: TrainingLog) -> None:
-    if len(judged.rows):
-        probabilities, weights = judged.probabilities, judged.scorer.answer_weights
-        log.note_worth("blend", job.task.answers(probabilities, weights), truth)
-        best = job.task.best(probabilities, weights)
-        gaps = calibration_gaps(NUMPY.pick(probabilities, best), NUMPY.pick(truth.marks, best))
-        log.notes["calibration error"] = round(calibration_error(gaps, len(best)), 4)
 
 
 def _networks(

@@ -10,8 +10,10 @@ import pyarrow.csv
 import tensorflow as tf
 
 from reviewflow.models.training.truth import Truth
-from reviewflow.tasks.metrics import scores_of
+from reviewflow.tasks.metrics import calibration_error, calibration_gaps, scores_of
+from reviewflow.tasks.ops import NUMPY
 from reviewflow.tasks.scores import METRIC_NAMES
+from reviewflow.tasks.task import Weights
 
 _MOST_BATCH_POINTS = 500
 
@@ -39,6 +41,12 @@ class TrainingLog:
         metric = task.judged_by("accuracy")
         scores = scores_of(task.decode(truth.targets), task.decode(answers), task)
         self.notes[f"validation {METRIC_NAMES[metric]}, {name}"] = round(getattr(scores, metric), 4)
+
+    def note_calibration(self, probabilities: np.ndarray, weights: Weights, truth: Truth) -> None:
+        if len(probabilities):
+            best = truth.task.best(probabilities, weights)
+            gaps = calibration_gaps(NUMPY.pick(probabilities, best), NUMPY.pick(truth.marks, best))
+            self.notes["calibration error"] = round(calibration_error(gaps, len(best)), 4)
 
     def write(self, folder: Path) -> None:
         """Write history.json and TensorBoard's logs. Runs of steps are averaged into points."""
