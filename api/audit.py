@@ -1,6 +1,7 @@
 """Finds the labels that are probably wrong."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from reviewflow import progress
 from reviewflow.errors import InputError
 from reviewflow.features import GROUP, KEY, LABEL, TEXT
 from reviewflow.monitoring.labelling.doubts import MOST_AT_ONCE, Rows, weigh
-from reviewflow.monitoring.labelling.encoders import vectors_of
+from reviewflow.monitoring.labelling.encoders import second_opinion, vectors_of
 from reviewflow.monitoring.labelling.labelled import REVIEWED, Labelled
 from reviewflow.monitoring.labelling.likeness import grams
 from reviewflow.monitoring.labelling.noise import as_choices
@@ -18,6 +19,9 @@ from reviewflow.quiet import chatter_to
 from reviewflow.tasks.task import Task
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath
 
+if TYPE_CHECKING:
+    from reviewflow.monitoring.labelling.vectors import Vectors
+
 _LEAST_DOUBT = 0.05
 
 
@@ -25,6 +29,7 @@ def audit(
     output: StrPath | None = None,
     *,
     count: int | None = None,
+    quick: bool = False,
     label_studio: bool = False,
     workspace: StrPath = DEFAULT_WORKSPACE,
     model: str | None = None,
@@ -33,6 +38,7 @@ def audit(
 
     Without `count`, those that the other rows dispute, down to a doubt of 5%. A text that `correct`
     has been given is left out. With `label_studio`, `output` holds tasks for that tool.
+    `quick` does without a second, larger encoder.
     """
     if count is not None and count < 1:
         raise InputError(f"--count must be 1 or more, not {count}.")
@@ -44,11 +50,9 @@ def audit(
     texts = rows[TEXT].tolist()
     marks = as_choices(task, task.marks(task.encode(rows[LABEL])))
     with chatter_to(None):
-        vectors, encoded = vectors_of(labelled, texts, notes), np.arange(0)
-        if vectors:
-            encoded = np.flatnonzero(vectors.at_hand | (len(rows) <= MOST_AT_ONCE))
+        encoded, encoders = _encoders(labelled, texts, notes, quick=quick)
         given = Rows(grams(texts), marks, rows[GROUP].to_numpy(), rows[REVIEWED].to_numpy())
-        found = weigh(task, given, encoded, vectors.points if vectors else np.asarray)
+        found = weigh(task, given, encoded, lambda at: [p for e in encoders for p in e.points(at)])
 
     rows["doubt"] = 1 - (found.given_label * marks).sum(2, dtype=np.float64).prod(1)
     rows["disputed"] = ((found.by_text * marks).max(2) < found.by_text.max(2)).any(1)
@@ -68,6 +72,18 @@ def audit(
         write_sheet(sheet, path, label_studio=label_studio)
     progress.report("Audit", f"{len(rows):,} rows of run {labelled.run.id}", finished=True)
     return sheet
+
+
+def _encoders(
+    labelled: Labelled, texts: list[str], notes: list[str], *, quick: bool
+) -> tuple[np.ndarray, list["Vectors"]]:
+    """The rows that they read: all of small data, or those that the run has encoded."""
+    if not (own := vectors_of(labelled, texts, notes)):
+        return np.arange(0), []
+    if len(texts) > MOST_AT_ONCE:
+        return np.flatnonzero(own.at_hand), [own]
+    second = None if quick else second_opinion(labelled, texts, own, notes)
+    return np.arange(len(texts)), [own, second] if second else [own]
 
 
 def _rivals(task: Task, chances: np.ndarray, marks: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from reviewflow.frames import Frame, values_of
 from reviewflow.model_card import ModelCard
 from reviewflow.monitoring.labelling.encoders import vectors_of
 from reviewflow.monitoring.labelling.labelled import REVIEWED, Labelled
-from reviewflow.monitoring.labelling.likeness import grams, likeness
+from reviewflow.monitoring.labelling.likeness import as_one, grams, likeness
 from reviewflow.monitoring.labelling.picks import (
     affordable,
     closeness,
@@ -159,7 +159,7 @@ def _chosen(
     if (vectors := vectors_of(labelled, texts, notes)) and labelled.run.reading:
         costs, budget = vectors.costs[len(rows) :], labelled.run.reading.budget
         texts = texts[: len(rows) + affordable(costs, budget, count)]
-        points = vectors.points(np.arange(len(texts)))
+        points = as_one(vectors.points(np.arange(len(texts))))
     places, logits = pick_new(task, rows[LABEL], texts, points, count)
     if live:
         answers = live.predict([pool[at] for at in places]).answers

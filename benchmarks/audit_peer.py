@@ -1,6 +1,6 @@
 """cleanlab on the plantings of benchmarks/audit.py, with the default's encoder.
 
-python -m benchmarks.audit_peer DATA [SET...] [--seeds 3]
+python -m benchmarks.audit_peer DATA [SET...] [--seeds 3] [--habitual]
 
 It needs cleanlab, sentence-transformers and pandas, and no part of reviewflow. The probabilities
 are those of a logistic regression in five folds, whose penalty is chosen by its log loss.
@@ -33,13 +33,15 @@ def main() -> None:
     given = parser_of(__doc__).parse_args()
     encoder, found = SentenceTransformer("intfloat/e5-small-v2", device="cpu"), {}
     for name in given.sets:
-        plantings = [planted(given.data, name, seed) for seed in range(given.seeds)]
+        plantings = [
+            planted(given.data, name, seed, habitual=given.habitual) for seed in range(given.seeds)
+        ]
         vectors = scale(encoder.encode([f"query: {text}" for text in plantings[0][0].text]))
         found[name] = [
             found_by_cleanlab(vectors, np.unique(rows.label, return_inverse=True)[1], wrong)
             for rows, wrong in plantings
         ]
-    print_table(found)
+    print_table("cleanlab", found)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from reviewflow.models.pretrained.choice import choose
 from reviewflow.models.pretrained.features import LONGEST_WINDOW
 from reviewflow.models.pretrained.ridge import fit_ridge
 from reviewflow.models.pretrained.settings import PretrainedModel
+from reviewflow.monitoring.labelling.likeness import as_one
 from reviewflow.monitoring.labelling.picks import affordable, most_candidates, pick_new
 from reviewflow.monitoring.labelling.vectors import Vectors
 from reviewflow.tasks.kinds import new_task
@@ -53,7 +54,7 @@ class Simulation:
         task = new_task("single", sorted(set(labels)))
         reading = choose(PretrainedModel(), texts[:ROUND].tolist(), TO_MATCH, len(task.classes))
         vectors = Vectors(texts.tolist(), reading, LONGEST_WINDOW, cache / name)
-        points = vectors.points(np.arange(len(texts)))
+        points = as_one(vectors.points(np.arange(len(texts))))
         return cls(task, texts, labels, points, vectors.costs, size, reading.budget)
 
     def scores(self, known: np.ndarray, asked: np.ndarray) -> np.ndarray:

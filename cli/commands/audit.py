@@ -11,6 +11,9 @@ def command(
     count: Annotated[
         int | None, typer.Option(metavar="N", help="How many rows. By default all disputed ones.")
     ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Do without a second, larger encoder.")
+    ] = False,
     label_studio: sheets.LabelStudio = False,
     model: options.Model = None,
     workspace: options.WorkspaceFolder = DEFAULT_WORKSPACE,
@@ -22,6 +25,11 @@ def command(
 
     with showing_progress():
         sheet = audit(
-            output, count=count, label_studio=label_studio, workspace=workspace, model=model
+            output,
+            count=count,
+            quick=quick,
+            label_studio=label_studio,
+            workspace=workspace,
+            model=model,
         )
     sheets.show_sheet(sheet, as_json)

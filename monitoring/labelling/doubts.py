@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import scipy.linalg
@@ -10,7 +11,7 @@ from sklearn.linear_model import Ridge
 
 from reviewflow import progress
 from reviewflow.examples.assignment import FOLDS
-from reviewflow.monitoring.labelling.likeness import likeness
+from reviewflow.monitoring.labelling.likeness import Points, likeness, nearness
 from reviewflow.monitoring.labelling.noise import Beliefs, as_choices, beliefs
 from reviewflow.tasks.ordered import Scale
 from reviewflow.tasks.task import Task
@@ -37,15 +38,15 @@ class Rows:
 
 
 def weigh(
-    task: Task, rows: Rows, encoded: np.ndarray, points: Callable[[np.ndarray], np.ndarray]
+    task: Task, rows: Rows, encoded: np.ndarray, points: Callable[[np.ndarray], Points]
 ) -> Beliefs:
-    """`points` gives the encoder's for any of the places in `encoded`.
+    """`points` gives the encoders' for any of the places in `encoded`.
 
     Small data is scored exactly. Large data is scored in folds by its n-grams, and its encoded
     rows then exactly too, some thousands at a time.
     """
     if len(rows.marks) <= MOST_AT_ONCE:
-        return _exactly(task, rows, points(encoded) if len(encoded) else None, [])
+        return _exactly(task, rows, points(encoded) if len(encoded) else [], [])
     linear = _scores(task, _in_folds(task, rows), rows.marks)
     found = beliefs(task, linear, rows.marks, rows.reviewed)
     for block in _blocks(encoded):
@@ -59,14 +60,17 @@ def _blocks(places: np.ndarray) -> Iterator[np.ndarray]:
         yield from np.array_split(places, -(-len(places) // MOST_AT_ONCE))
 
 
-def _exactly(task: Task, rows: Rows, points: np.ndarray | None, more: list[np.ndarray]) -> Beliefs:
+def _exactly(task: Task, rows: Rows, points: Points, more: list[np.ndarray]) -> Beliefs:
     """Each round learns from the labels as the last one believed them to be."""
     progress.report("Audit", f"scoring {len(rows.marks):,} rows")
-    left_out = _leaving_out(likeness(rows.grams, points), rows.groups)
+    # Apart, each further encoder gets the say that it earns.
+    kernels = chain([likeness(rows.grams, next(iter(points), None))], map(nearness, points[1:]))
+    left_out = [_leaving_out(kernel, rows.groups) for kernel in kernels]
     taught = rows.marks
     # With tags, or n-grams alone, the beliefs are too weak to learn from.
-    for _ in range(1 if points is None or task.tagged else _ROUNDS):
-        scores = _scores(task, left_out @ _targets(task, taught), rows.marks)
+    for _ in range(_ROUNDS if points and not task.tagged else 1):
+        targets = _targets(task, taught)
+        scores = [s for one in left_out for s in _scores(task, one @ targets, rows.marks)]
         found = beliefs(task, [*scores, *more], rows.marks, rows.reviewed)
         taught = found.given_label
     return found

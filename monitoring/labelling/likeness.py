@@ -17,6 +17,9 @@ _GRAMS_BESIDE_AN_ENCODER = 0.5
 _DENSE_SHARE = 0.05
 _AT_ONCE = 1_000
 
+Points = list[np.ndarray]
+"""For each encoder, [texts, width]. Each point has length 1."""
+
 
 def grams(texts: Sequence[str]) -> scipy.sparse.csr_matrix:
     """TF-IDF rows of length 1, less the n-grams that only one text has."""
@@ -45,8 +48,17 @@ def likeness(rows: scipy.sparse.csr_matrix, points: np.ndarray | None) -> np.nda
     np.fill_diagonal(kernel, 1)
     if points is not None:
         kernel *= _GRAMS_BESIDE_AN_ENCODER
-        kernel += np.exp(points @ points.T - 1)
+        kernel += nearness(points)
     return kernel
+
+
+def nearness(points: np.ndarray) -> np.ndarray:
+    return np.exp(points @ points.T - 1)
+
+
+def as_one(points: Points) -> np.ndarray | None:
+    """Several encoders' points as if one had made them."""
+    return np.hstack(points) / np.float32(len(points) ** 0.5) if points else None
 
 
 def _holders(rows: scipy.sparse.csr_matrix) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Texts as a run's encoders see them. What has been encoded is not encoded again."""
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -16,6 +15,7 @@ from reviewflow.models.pretrained.features import subword_features
 from reviewflow.models.pretrained.head import Scaling
 from reviewflow.models.pretrained.source import Reading, Source
 from reviewflow.models.pretrained.subwords.windows import shortened
+from reviewflow.monitoring.labelling.likeness import Points
 from reviewflow.storage import Location
 
 # In the run's own cache, so that `purge` erases it.
@@ -54,8 +54,8 @@ class Vectors:
         pairs = zip(self._keys, self._known, strict=True)
         return np.all([[key in known for key in keys] for keys, known in pairs], 0)
 
-    def points(self, rows: np.ndarray) -> np.ndarray:
-        """Of length 1, for the texts at those places."""
+    def points(self, rows: np.ndarray) -> Points:
+        """Of the texts at those places."""
         parts = []
         for number, (source, shape) in enumerate(zip(self._sources, self._shapes, strict=True)):
             keys, known = [self._keys[number][row] for row in rows], self._known[number]
@@ -69,7 +69,7 @@ class Vectors:
                     Cache(self._cache / _FOLDER, source).write(keys, vectors)
             scaling = Scaling.of(vectors, len(shape.pooled_layers))
             parts.append(scaling(tf.constant(vectors))[0].numpy())
-        return np.hstack(parts) / np.float32(math.sqrt(len(parts)))
+        return parts
 
 
 def _encoded(source: Source, texts: dict[bytes, np.ndarray]) -> dict[bytes, np.ndarray]:

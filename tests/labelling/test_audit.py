@@ -4,11 +4,15 @@ from sklearn.kernel_ridge import KernelRidge
 
 import reviewflow
 from reviewflow.api import audit
+from reviewflow.models.pretrained.choice import ENGLISH, ENGLISH_LARGER
 from reviewflow.monitoring.labelling import doubts, vectors
 from reviewflow.monitoring.labelling.likeness import grams, likeness
+from reviewflow.monitoring.labelling.noise import as_choices, beliefs
+from reviewflow.tasks.kinds import new_task
 from reviewflow.tasks.tags import joined
+from tests.hub import use_hub
 from tests.labelling.made_up import as_corrections, begin, having_read, rows_of
-from tests.pretrained.tiny import write_encoder
+from tests.pretrained.tiny import put_in_cache, write_encoder
 from tests.quick import cli_json
 from tests.reviews import reviews, write_csv
 
@@ -93,6 +97,30 @@ def test_an_encoder_reads_each_text_once_and_may_be_gone(tmp_path, monkeypatch):
 
     (tmp_path / "encoder/config.json").unlink()
     assert "by their words alone" in reviewflow.audit(workspace=workspace).notes[0]
+
+
+def test_auto_asks_a_larger_encoder_too_if_it_can_be_had(tmp_path, monkeypatch):
+    use_hub(monkeypatch, cache=tmp_path / "hub")
+    put_in_cache(tmp_path / "hub", ENGLISH)
+    workspace = having_read(tmp_path, reviews(200, source="rotten_tomatoes"), preset="default")
+    quick = reviewflow.audit(count=5, quick=True, workspace=workspace)
+    offline = reviewflow.audit(count=5, workspace=workspace)
+    assert (quick.notes, quick.items) == ([], offline.items)
+    assert "did without a second encoder" in offline.notes[0]
+    put_in_cache(tmp_path / "hub", ENGLISH_LARGER)
+    assert reviewflow.audit(workspace=workspace).notes == []
+    assert len(list(workspace.glob("pipeline/*/.encodings/*/*.npz"))) == 2
+
+
+def test_a_mix_up_that_is_a_habit_is_doubted_more():
+    task, chance = new_task("single", list("abcd")), np.random.default_rng(0)
+    truth = chance.integers(0, 4, 2000)
+    scores = as_choices(task, 3 * task.marks(truth) + chance.normal(size=(2000, 4)))
+    # The last two rows look alike, as class 0. Only the first has the habitual wrong label.
+    scores[-2:, 0], labels = [2, 0, 0, 0], np.r_[(truth[:200] + 1) % 4, truth[200:-2], 1, 2]
+    marks = as_choices(task, task.marks(labels))
+    habitual, other = beliefs(task, [scores], marks, np.zeros(2000, bool)).given_label[-2:, 0, 0]
+    assert 1 - other > 5 * (1 - habitual)
 
 
 def test_the_command(tmp_path):
