@@ -11,12 +11,15 @@ from reviewflow.api.audit import audit
 from reviewflow.api.predict import predict
 from reviewflow.api.suggest import suggest
 from reviewflow.monitoring.labelling.sheets import Sheet, SheetRow
+from reviewflow.tasks.scales import number_in
 from reviewflow.tasks.tags import tags_of
 from reviewflow.web.site import Site
 
 QueueName = Literal["label", "audit"]
 
 _KEYS = "1234567890"
+_MOST_TEXTS = 100
+_MOST_STEPS = 21
 
 
 class Step(NamedTuple):
@@ -81,14 +84,15 @@ class Queue:
             return []
         suggested, present = tags_of(row.suggested_label), tags_of(row.label or "")
         self.learn([row.suggested_label, row.label or ""])
-        offered = self.classes
-        if len(offered) > len(_KEYS):
+        if _all_fit(self.sheet, self.classes):
+            offered = _in_order(self.classes)
+            keys = _own_digits(offered) or dict(zip(offered, _KEYS, strict=False))
+        else:
             marked = list(dict.fromkeys([*suggested, *present]))
             likely = self._likely[self.left[0]] if self._likely else []
             others = [name for name in likely if name not in marked and name in self.classes]
             offered = marked + others[: max(len(_KEYS) - 1 - len(marked), 0)]
-        are_digits = all(len(name) == 1 and name in _KEYS for name in self.classes)
-        keys = dict(zip(offered, offered if are_digits else _KEYS, strict=False))
+            keys = dict(zip(offered, _KEYS, strict=False))
         numbers = {name: number for number, name in enumerate(self.classes)}
         return [
             Choice(
@@ -103,15 +107,32 @@ class Queue:
         ]
 
 
+def _all_fit(sheet: Sheet, classes: list[str]) -> bool:
+    return len(classes) <= (_MOST_STEPS if sheet.kind == "ordered" else len(_KEYS))
+
+
+def _in_order(classes: list[str]) -> list[str]:
+    """An older model has its numbers in the order of the alphabet."""
+    values = {name: value for name in classes if (value := number_in(name)) is not None}
+    return sorted(classes, key=values.__getitem__) if len(values) == len(classes) else classes
+
+
+def _own_digits(classes: list[str]) -> dict[str, str]:
+    """Empty unless they are numbers from 0 to 10. The 0 stands for 10 where it is free."""
+    keys = {name: name[-1] for name in classes if name != "10" or "0" not in classes}
+    return keys if set(classes) <= {*_KEYS, "10"} else {}
+
+
 def new_queue(site: Site, name: QueueName) -> Queue:
     """Slow: it may load the encoder."""
     version = site.live_version
     if name == "audit":
         sheet = audit(**site.where)
+        del sheet.items[_MOST_TEXTS:]
     else:
-        sheet = suggest(site.data or None, text=site.text, **site.where)
+        sheet = suggest(site.data or None, count=_MOST_TEXTS, text=site.text, **site.where)
     likely = []
-    if version and sheet.items and len(sheet.classes) > len(_KEYS):
+    if version and sheet.items and not _all_fit(sheet, sheet.classes):
         answers = predict([row.text for row in sheet.items], **site.where)
         ranks = (-answers.probabilities).argsort()[:, : len(_KEYS)]
         likely = [[answers.classes[column] for column in row] for row in ranks]

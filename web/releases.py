@@ -2,9 +2,10 @@
 
 from reviewflow.api.canary import canary
 from reviewflow.api.operations import promote, rollback
-from reviewflow.api.status import Lineage, status
+from reviewflow.api.status import status
 from reviewflow.errors import InputError
 from reviewflow.store.history import History
+from reviewflow.store.records import Run
 from reviewflow.store.releases import Release
 from reviewflow.tasks.scores import METRIC_NAMES, Metric, figure
 from reviewflow.web.comparison import compare
@@ -34,7 +35,7 @@ class Releases:
             site=site,
             status=found,
             live=live,
-            headline=_headline(live) if live else None,
+            headlines={one.id: _headline(one) for one in history.runs(site.name)},
             previous=kept.get(release.previous or 0) if release else None,
             judged=judged,
             comparison=compare(history, run, against) if run and against else None,
@@ -73,10 +74,10 @@ class Releases:
             raise InputError(f"Run {run} trained the model {name!r}, not {self._site.name!r}.")
 
 
-def _headline(version: Lineage) -> tuple[str, str] | None:
+def _headline(run: Run) -> tuple[str, str]:
     """The name and value of the score that suits its kind of label."""
     metrics: tuple[Metric, ...] = ("micro_f1", "mae")
     for metric in metrics:
-        if (value := getattr(version.metrics, metric, None)) is not None:
+        if (value := getattr(run.figures, metric)) is not None:
             return METRIC_NAMES[metric], figure(value, metric)
-    return None if version.accuracy is None else ("accuracy", figure(version.accuracy))
+    return "accuracy", "–" if run.accuracy is None else figure(run.accuracy)

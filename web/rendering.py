@@ -21,7 +21,7 @@ def render(template: str, **facts: Any) -> str:
 
 def _with_code(message: str) -> Markup:
     """A message for the terminal, with its `commands` set as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(message)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 @cache

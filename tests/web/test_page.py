@@ -6,8 +6,9 @@ from playwright.sync_api import expect
 
 import reviewflow
 from reviewflow.tasks.tags import tags_of
+from tests.labelling.made_up import having_read, rows_of
 from tests.report.test_browser import PHONE, overflow
-from tests.reviews import reviews
+from tests.reviews import reviews, write_csv
 from tests.traffic.test_monitor import DAY, tickets, write_log
 from tests.web.conftest import MARKUP
 
@@ -97,6 +98,21 @@ def test_auditing_keeps_and_changes_labels_and_undoes_them_after_a_restart(visit
     expect(again.locator("#recent tr")).to_have_count(1)
     expect(again.locator(".empty")).to_contain_text("reviewflow ui FILE")
     assert saved(workspace) == []
+
+
+def test_a_scale_is_labelled_to_the_end_of_the_list_before_any_model_is_live(visit, tmp_path):
+    workspace = having_read(tmp_path, rows_of("ordered", 100), "labels.kind=ordered")
+    new = write_csv(tmp_path / "new.csv", [["a superb superb kettle"]], ["text"])
+    page = visit("label", workspace, new)
+    expect(page.locator(".choice:visible bdi")).to_have_text(list("12345"))
+    page.keyboard.press("4")
+    expect(page.locator(".empty")).to_contain_text("You answered 1 and skipped 0")
+    assert page.inner_text(".empty code") == "reviewflow run"
+    assert saved(workspace) == [("a superb superb kettle", "4")]
+    press(page, "u", 1)
+    for tab, advice in {"Try": "reviewflow run DATA", "Releases": "Nothing is live"}.items():
+        page.click(f"#tabs >> text={tab}")
+        expect(page.locator("main")).to_contain_text(advice)
 
 
 def test_many_tags_and_markup_that_stays_text(visit, tagged):

@@ -33,10 +33,10 @@ async function ask(path, body) {
   return text;
 }
 
-async function fill(request, { quietly = false } = {}) {
+async function fill(request) {
   const mine = ++newest;
   clearTimeout(timer);
-  main.ariaBusy = !quietly;
+  main.ariaBusy = true;
   try {
     const html = await request;
     if (mine !== newest) return;
@@ -50,23 +50,31 @@ async function fill(request, { quietly = false } = {}) {
   }
 }
 
+// Only the part that changes is replaced, so that nothing else loses its focus or its input.
 function keepFresh() {
   const part = main.querySelector("[data-again]");
   if (!part) return;
   const again = async () => {
-    if (!part.dataset.view) return show({ quietly: true });
     const mine = newest;
-    const html = await ask(`view/${part.dataset.view}`).catch((error) => complain(error.message));
+    const html = await ask(`view/${part.dataset.view ?? place()}`).catch((error) => complain(error.message));
     if (mine !== newest || html === undefined) return;
-    if (!part.contains(document.activeElement)) part.outerHTML = html;
+    const { content } = Object.assign(document.createElement("template"), { innerHTML: html });
+    const progress = content.querySelector("[data-again] > .lead");
+    if (part.dataset.view) {
+      if (!dialog.open && !part.contains(document.activeElement)) part.replaceWith(content);
+    } else if (progress) {
+      part.querySelector(".lead").replaceWith(progress);
+    } else {
+      return fill(html);
+    }
     keepFresh();
   };
   timer = setTimeout(again, 1000 * part.dataset.again);
 }
 
-function show(options) {
-  return fill(ask(`view/${place()}`), options).catch((error) => {
-    clearTimeout(timer);
+function show() {
+  return fill(ask(`view/${place()}`)).catch((error) => {
+    main.replaceChildren();
     complain(error.message);
   });
 }
