@@ -23,7 +23,7 @@ class Labelling:
         self._job: Job[Queue] | None = None
         self._had_texts = False
 
-    def show(self) -> str:
+    def show(self, *, notes: Sequence[str] = ()) -> str:
         with self._lock:
             if self._had_texts and not self._site.holds_texts:
                 self.close()
@@ -31,7 +31,8 @@ class Labelling:
                 self._had_texts = self._site.holds_texts
                 self._job = Job(partial(new_queue, self._site, self.name))
             standing = corrections(**self._site.where)
-            facts = {"site": self._site, "tab": self.name, "recent": standing[::-1][:_RECENT]}
+            recent = standing[::-1][:_RECENT]
+            facts = {"site": self._site, "tab": self.name, "recent": recent, "notes": notes}
             try:
                 queue = self._job.result()
             except ReviewflowError as error:
@@ -56,7 +57,7 @@ class Labelling:
             made = correct([row], new_labels=names, **self._site.where)
             queue.learn([change.after for change in made.changes])
             queue.advance(made.batch)
-            return self.show()
+            return self.show(notes=made.notes)
 
     def skip(self, turn: str) -> str:
         with self._lock:

@@ -67,7 +67,9 @@ class Releases:
         found = canary(run, share=share, shadow=shadow, stop=stop, **self._site.where)
         if not found:
             raise InputError("There has been no canary. Name a run to start one.")
-        return self.show(found.run, done=f"The canary of run {found.run} is {found.state}.")
+        return self.show(
+            found.run, done=f"{'Stopped' if stop else 'Set'} the canary of run {found.run}."
+        )
 
     def _require_own(self, run: int) -> None:
         if (name := History(self._site.workspace).run(run).name) != self._site.name:

@@ -89,7 +89,10 @@ def _plots(found: Monitored, hourly: bool) -> list[Plot]:
         return f"{first + at * unit:{'%a %H:%M' if hourly else '%b %d'}}"
 
     counting = Axis.counting(0, place(periods[-1]), f"{'Hour' if hourly else 'Day'}, in UTC")
-    time = replace(counting, ticks={at: named(at) for at in counting.ticks})
+    ticks = list(counting.ticks)
+    # Dates are wide, and must fit a phone.
+    ticks = ticks[::2] if len(ticks) > (3 if hourly else 4) else ticks
+    time = replace(counting, ticks={at: named(at) for at in ticks})
 
     def shares(title: str, share_of: Callable[[Period], float | None], caption: str) -> Plot | None:
         known = [(one, share) for one in periods if (share := share_of(one)) is not None]

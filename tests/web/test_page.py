@@ -139,6 +139,7 @@ def test_many_tags_and_markup_that_stays_text(visit, tagged):
     press(page, "Enter", 2)
     [(labelled, label)] = saved(tagged.workspace)
     assert (labelled, set(tags_of(label))) == (text, wanted)
+    assert "gift wrap" in page.inner_text("[role=status]")
     assert is_inert()
 
     page.click("text=Try")
