@@ -1,4 +1,4 @@
-"""Tags, a scale and abstention, through `run`, `evaluate` and `predict`.
+"""Tags, a scale and abstention, through `run` and `evaluate`.
 
 python -m benchmarks.label_kinds DATA [many-tags] [tags] [scale] [out-of-scope] [promise]
 
@@ -9,7 +9,6 @@ benchmarks/label_kind_peers.py measures the peers on the same files.
 import argparse
 import json
 import resource
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,8 +21,9 @@ import pandas as pd
 from benchmarks.presets import children_cpu_seconds, reviewflow
 from benchmarks.small_sets import GIVEN_UP, caught, files_of, read_rows
 from reviewflow.serving.classifier import Classifier
+from reviewflow.tasks import abstention
 
-_PRECISION = 0.9
+_PRECISION, _DEALS = 0.9, 500
 _PROMISED_SETS = ("clinc", "sst2", "emotion")
 _TAG_SIZES = ((6_000, 50), (6_000, 500), (24_000, 500))
 Figures = Iterator[dict[str, Any]]
@@ -34,7 +34,7 @@ class Bench:
     data: Path
     folder: Path
     options: list[str]
-    trials: int
+    runs: int
 
     def train(self, name: str, file: Path, *settings: str) -> tuple[Path, dict[str, Any]]:
         workspace, started = self.folder / name, children_cpu_seconds()
@@ -80,37 +80,62 @@ def out_of_scope(bench: Bench) -> Figures:
 
 
 def promise(bench: Bench) -> Figures:
-    """Each trial deals a set's training and test rows anew, and trains a first model."""
+    """A run on each set and its answers to the test file. Further runs deal both files' rows anew.
+
+    Runs are dear, so each one's held-out and test answers are also pooled and dealt anew many
+    times, with the product's own rule choosing a threshold on one half for the other.
+    """
     for name in _PROMISED_SETS:
         parts = [read_rows(file) for file in files_of(bench.data, name)]
-        trials = []
-        for seed in range(bench.trials):
-            rows = pd.concat(parts).sample(frac=1, random_state=seed)
-            train, test, out = (bench.folder / f"{part}.csv" for part in ("train", "test", "out"))
-            rows[: len(parts[0])].to_csv(train, index=False)
-            rows[len(parts[0]) :].to_csv(test, index=False)
-            workspace, _ = bench.train("promise", train, f"abstain.precision={_PRECISION}")
-            reviewflow("predict", "--input", test, "--output", out, "--workspace", workspace)
-            trials.append(_trial(pd.read_csv(out, dtype={"label": str, "predicted_label": str})))
-            shutil.rmtree(workspace)
-            out.unlink()
-        precision, coverage, best = np.array(trials).T
-        yield {
-            "set": name,
-            "held": f"{np.sum(precision >= _PRECISION)} of {len(trials)}",
-            "precision": precision.round(3).tolist(),
-            "coverage": coverage.mean(),
-            "best_in_hindsight": best.mean(),
-            "widest_gap": (best - coverage).max(),
-        }
+        whole, resampled = [], []
+        for seed in range(bench.runs):
+            rows = pd.concat(parts).sample(frac=1, random_state=seed) if seed else pd.concat(parts)
+            held_out, new = _answers(bench, f"{name}-{seed}", rows, len(parts[0]))
+            whole.append(_outcome(new, new.confident))
+            resampled += [_dealt_anew(pd.concat([held_out, new]), deal) for deal in range(_DEALS)]
+        for kind, trials in {"runs": whole, "resampled": resampled}.items():
+            precision, coverage, best = np.array(trials).T
+            yield {
+                "set": name,
+                kind: len(trials),
+                "held": np.mean(precision >= _PRECISION),
+                "precision": precision.mean(),
+                "coverage": coverage.mean(),
+                "best_in_hindsight": best.mean(),
+                "within_15_points": np.mean(best - coverage <= 0.15),
+            }
 
 
-def _trial(rows: pd.DataFrame) -> tuple[float, float, float]:
+def _answers(bench: Bench, name: str, rows: pd.DataFrame, trained: int) -> list[pd.DataFrame]:
+    train, test = bench.folder / f"{name}.csv", rows[trained:]
+    rows[:trained].to_csv(train, index=False)
+    workspace, _ = bench.train(name, train, f"abstain.precision={_PRECISION}")
+    with Classifier(workspace / "serving/reviews/1") as model:
+        found = model.predict(test.text.tolist())
+    columns = {
+        "score": found.scores,
+        "familiarity": found.familiarity,
+        "confident": found.confident,
+    }
+    answered = pd.read_parquet(next(workspace.rglob("scores.parquet")))
+    both = answered, test.assign(predicted=found.labels, **columns)
+    return [each[list(columns)].assign(right=each.label == each.predicted) for each in both]
+
+
+def _dealt_anew(rows: pd.DataFrame, seed: int) -> tuple[float, float, float]:
+    rows = rows.sample(frac=1, random_state=seed)
+    known, new = rows[: len(rows) // 2].query("familiarity >= 0"), rows[len(rows) // 2 :]
+    found = abstention.promise(known.score.to_numpy(), known.right.to_numpy(), _PRECISION)
+    least = found.least_sureness if found else abstention.NEVER
+    return _outcome(new, (new.familiarity >= 0) & (new.score >= least))
+
+
+def _outcome(rows: pd.DataFrame, confident: pd.Series) -> tuple[float, float, float]:
     """The precision and coverage, and the most coverage that any threshold would have had."""
-    rows = rows.sort_values("predicted_score", ascending=False)
-    right, confident = (rows.label == rows.predicted_label).to_numpy(), rows.confident.to_numpy()
-    enough = np.flatnonzero(right.cumsum() >= _PRECISION * np.arange(1, len(rows) + 1))
-    precision = right[confident].mean() if confident.any() else 1.0
+    right = rows.right.to_numpy()
+    hits = right[np.argsort(-rows.score.to_numpy())].cumsum()
+    enough = np.flatnonzero(hits >= _PRECISION * np.arange(1, len(rows) + 1))
+    precision = right[confident.to_numpy()].mean() if confident.any() else 1.0
     return precision, confident.mean(), (enough.max(initial=-1) + 1) / len(rows)
 
 
@@ -144,12 +169,12 @@ def main() -> None:
     parser.add_argument("measures", nargs="*", default=list(_MEASURES), help="by default all")
     parser.add_argument("--preset", default="default")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--trials", type=int, default=10)
+    parser.add_argument("--runs", type=int, default=1, help="of each set, for `promise`")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the workspaces here")
     arguments = parser.parse_args()
     options = ["--preset", arguments.preset, *(f"--set={one}" for one in arguments.set)]
     with TemporaryDirectory() as scratch:
-        bench = Bench(arguments.data, arguments.keep or Path(scratch), options, arguments.trials)
+        bench = Bench(arguments.data, arguments.keep or Path(scratch), options, arguments.runs)
         for name in arguments.measures:
             for figures in _MEASURES[name](bench):
                 print(json.dumps({"measure": name} | figures, default=float), flush=True)
