@@ -150,7 +150,7 @@ def _chosen(
         close = closeness(labelled.task, labelled.task.logits(live.predict(pool).probabilities))
         closest = np.argsort(-close, kind="stable")[: most_candidates(count)]
         pool, close = [pool[at] for at in closest], close[closest]
-        places = pick(likeness(grams(pool), None), close, count)
+        places = pick(likeness(grams(pool)), close, count)
         return _items(pool, places, close, live.predict([pool[at] for at in places]).answers)
 
     rows = rows.sort_values(REVIEWED, ascending=False, kind="stable")[:_MOST_KNOWN]

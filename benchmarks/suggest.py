@@ -32,6 +32,8 @@ SETS = {
     "imdb": ("imdb/train.csv.gz", 2_700, "small/imdb/test.csv.gz"),
 }
 ROUND, TO_MATCH, SHOWN = 100, 1_000, (300, 500)
+# The small set names the classes that the full one numbers.
+_IMDB_NAMES = {"0": "negative", "1": "positive"}
 _PENALTY, _RANDOM_DRAWS = 0.3, 20
 
 
@@ -50,6 +52,7 @@ class Simulation:
     def of(cls, data: Path, name: str, cache: Path) -> "Simulation":
         train, size, test = SETS[name]
         pool, held = read_rows(data / train).sample(size, random_state=0), read_rows(data / test)
+        pool["label"] = pool["label"].replace(_IMDB_NAMES)
         texts, labels = (np.r_[pool[column], held[column]] for column in ("text", "label"))
         task = new_task("single", sorted(set(labels)))
         reading = choose(PretrainedModel(), texts[:ROUND].tolist(), TO_MATCH, len(task.classes))

@@ -20,7 +20,7 @@ from reviewflow.tasks.task import Task
 MOST_AT_ONCE = 5_000
 FEWEST_AT_ONCE = 200
 # Chosen on other sets and plantings than those that benchmarks/audit.py reports.
-_PENALTY, _ROUNDS = 1.0, 3
+_PENALTY, _SAY_OF_GRAMS, _ROUNDS = 1.0, 0.5, 3
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,9 @@ def _exactly(task: Task, rows: Rows, points: Points, more: list[np.ndarray]) -> 
     """Each round learns from the labels as the last one believed them to be."""
     progress.report("Audit", f"scoring {len(rows.marks):,} rows")
     # Apart, each further encoder gets the say that it earns.
-    kernels = chain([likeness(rows.grams, next(iter(points), None))], map(nearness, points[1:]))
+    kernels = chain(
+        [likeness(rows.grams, next(iter(points), None), _SAY_OF_GRAMS)], map(nearness, points[1:])
+    )
     left_out = [_leaving_out(kernel, rows.groups) for kernel in kernels]
     taught = rows.marks
     # With tags, or n-grams alone, the beliefs are too weak to learn from.

@@ -12,7 +12,6 @@ _WORDS = rf"[^\W{_UNSPACED}]+|\S"
 _MOST_CHARACTERS = 10_000
 # On longer texts, runs of characters cost much and add nothing to the words.
 _LONGEST_SPELT = 400
-_GRAMS_BESIDE_AN_ENCODER = 0.5
 # An n-gram that more of the texts have is quicker to multiply as a dense column.
 _DENSE_SHARE = 0.05
 _AT_ONCE = 1_000
@@ -35,8 +34,13 @@ def grams(texts: Sequence[str]) -> scipy.sparse.csr_matrix:
     return scipy.sparse.hstack(parts, "csr", np.float32) * np.float32(len(ways) ** -0.5)
 
 
-def likeness(rows: scipy.sparse.csr_matrix, points: np.ndarray | None) -> np.ndarray:
-    """A kernel, [texts, texts], from their `grams` and from an encoder's points of length 1."""
+def likeness(
+    rows: scipy.sparse.csr_matrix, points: np.ndarray | None = None, say: float = 1.0
+) -> np.ndarray:
+    """A kernel, [texts, texts], from their `grams` and from an encoder's points of length 1.
+
+    Beside the points, the n-grams have that `say`.
+    """
     common = _holders(rows) > _DENSE_SHARE * rows.shape[0]
     rare, dense = rows[:, ~common], rows[:, common].tocsc()
     kernel, across = np.empty((rows.shape[0],) * 2, np.float32), rare.T.tocsr()
@@ -47,7 +51,7 @@ def likeness(rows: scipy.sparse.csr_matrix, points: np.ndarray | None) -> np.nda
         kernel += columns @ columns.T
     np.fill_diagonal(kernel, 1)
     if points is not None:
-        kernel *= _GRAMS_BESIDE_AN_ENCODER
+        kernel *= say
         kernel += nearness(points)
     return kernel
 

@@ -14,7 +14,8 @@ import scipy.linalg
 from reviewflow.monitoring.labelling.likeness import grams, likeness
 from reviewflow.tasks.task import Task
 
-_PENALTY = 0.3
+# Chosen on other rows than those that benchmarks/suggest.py scores.
+_PENALTY, _SAY_OF_GRAMS = 0.3, 0.15
 # From ridge scores to logits, over the root of the classes, as small data sets have it.
 _SHARPNESS, _MOST_RIVALS = 3.3, 16
 _MOST_CANDIDATES, _FEWEST_A_PICK = 5_000, 3
@@ -48,7 +49,7 @@ def pick_new(
     Gives the picks' places among the rest, and the logits of all the rest.
     """
     marks = task.marks(task.encode(labels))
-    logits, unsettled = _given_labels(task, likeness(grams(texts), points), marks)
+    logits, unsettled = _given_labels(task, likeness(grams(texts), points, _SAY_OF_GRAMS), marks)
     return pick(unsettled, closeness(task, logits), count), logits
 
 

@@ -64,7 +64,7 @@ def test_left_out_scores_are_those_of_a_fit_without_the_group():
     random = np.random.default_rng(0)
     rows = grams([text for text, _ in reviews(60, source="rotten_tomatoes")])
     kernel, groups, targets = (
-        likeness(rows, None),
+        likeness(rows),
         random.integers(0, 40, 60),
         random.normal(size=60),
     )
