@@ -40,6 +40,8 @@ class FileResult:
     """The names of the added columns."""
     version: int | None
     """None for a run's model, or if more than one of a server's versions answered."""
+    unsure: int = 0
+    """Rows whose answer is not confident."""
 
 
 def score_file(
@@ -54,7 +56,7 @@ def score_file(
 ) -> FileResult:
     labels: Counter[str] = Counter()
     versions: set[int | None] = set()
-    done = 0
+    done = unsure = 0
     names: list[str] = []
     classes: list[str] = []
     with TemporaryDirectory() as downloads, table_writer(output) as write, _behind(write) as later:
@@ -82,12 +84,12 @@ def score_file(
             names = [_unused(name, batch.schema.names) for name in added]
             later(pa.record_batch([*batch.columns, *added.values()], batch.schema.names + names))
             labels.update(count_tags(answers.answers))
-            done += len(answers)
+            done, unsure = done + len(answers), unsure + int((~answers.confident).sum())
             versions.add(answers.version if loaded_version is None else loaded_version)
             progress.report(_STAGE, f"{done:,} rows", done / total)
     progress.report(_STAGE, f"{done:,} rows", finished=True)
     version = versions.pop() if len(versions) == 1 else None
-    return FileResult(output, done, dict(sorted(labels.items())), names, version)
+    return FileResult(output, done, dict(sorted(labels.items())), names, version, unsure)
 
 
 @contextmanager

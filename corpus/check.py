@@ -113,7 +113,7 @@ def check(
         problems=[obstacle] if obstacle else [],
     )
     if result.trainable:
-        result.problems += label_warnings(summary.labels, labels)
+        result.problems += label_warnings(summary.labels, labels, tagged=kind == "multiple")
     if result.trainable and kind != "multiple":
         result.problems += giveaway_warnings(_without_near_copies(found.drawn))
     result.problems += row_warnings(result)

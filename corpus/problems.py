@@ -15,9 +15,9 @@ _NOTABLE_SHARE = 0.05
 _MANY_NEAR_COPIES = 0.15
 
 
-def label_warnings(counts: dict[str, int], labels: LabelSettings) -> list[str]:
+def label_warnings(counts: dict[str, int], labels: LabelSettings, *, tagged: bool) -> list[str]:
     strays = stray_labels(counts, labels.map.values())
-    warnings = describe_strays(strays, counts)
+    warnings = describe_strays(strays, counts, tagged=tagged)
     if rare := [name for name in rare_classes(counts) if name not in strays]:
         warnings.append(
             f"Rare, with fewer than {FEW_ROWS_OF_A_CLASS} rows: {listed(rare)}. A model will learn "

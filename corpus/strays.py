@@ -7,6 +7,7 @@ import numpy as np
 
 from reviewflow.corpus.labels import label_key, require_trainable
 from reviewflow.errors import DataError
+from reviewflow.tasks.tags import USUAL_SEPARATORS
 from reviewflow.terminal import some_of
 
 # Signs that tell labels apart (-1, 1.5, A+, C#) are not among these.
@@ -72,9 +73,13 @@ def _is_dwarfed(rows: int, by: int) -> bool:
     return rows <= _RARE_SHARE * by or rows < min(_FEW_ROWS, by / 3)
 
 
-def describe_strays(strays: Mapping[str, str | None], counts: Mapping[str, int]) -> list[str]:
+def describe_strays(
+    strays: Mapping[str, str | None], counts: Mapping[str, int], *, tagged: bool = False
+) -> list[str]:
     named = [name for name in strays if not may_be_a_text(name, counts[name])]
-    lines = [_describe(name, counts[name], strays[name]) for name in named[:_MOST_DESCRIBED]]
+    lines = [
+        _describe(name, counts[name], strays[name], tagged) for name in named[:_MOST_DESCRIBED]
+    ]
     if more := named[_MOST_DESCRIBED:]:
         lines.append(f"Also set aside: the labels {some_of(more)}.")
     if wordy := sum(counts[name] for name in strays.keys() - named):
@@ -85,8 +90,15 @@ def describe_strays(strays: Mapping[str, str | None], counts: Mapping[str, int])
     return lines
 
 
-def _describe(name: str, rows: int, twin: str | None) -> str:
-    what = f"The label {name!r} ({rows:,} row{'s' * (rows != 1)})"
+def _describe(name: str, rows: int, twin: str | None, tagged: bool) -> str:
+    what = f"The {'tag' if tagged else 'label'} {name!r} ({rows:,} row{'s' * (rows != 1)})"
+    if tagged:
+        several = not set(name).isdisjoint(USUAL_SEPARATORS)
+        why = "may be several tags, joined unlike the others" if several else "is too rare to learn"
+        return (
+            f"{what} {f'looks like {twin!r}' if twin else why}, so its rows are trained on without "
+            "it. Correct it, or map it in labels.map: to another tag, or to itself if it is one."
+        )
     why = f"looks like {twin!r}" if twin else "is too rare to be a class"
     return (
         f"{what} {why}, so it is set aside. Correct it, or map it in labels.map: "

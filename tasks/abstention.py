@@ -13,7 +13,7 @@ NEVER = 2.0
 NOTHING_KNOWN = -100.0
 """The familiarity of a text of which a model knows nothing at all, such as an empty one."""
 # A narrow class is easy to fall outside of, so with many of them more texts are doubted.
-_UNFAMILIAR_A_CLASS, _MOST_UNFAMILIAR = 0.005, 0.04
+_UNFAMILIAR_A_CLASS, _MOST_UNFAMILIAR = 0.005, 0.025
 _STEPS = 100
 
 
@@ -22,7 +22,7 @@ class AbstainSettings(Section):
     """The least share of confident answers that must be right."""
     unfamiliar: float | None = Field(default=None, ge=0, lt=0.5)
     """The share of ordinary texts to give up, so as to catch those that are like no training text.
-    Unset, 0.005 for each class, up to 0.04. For tags and scales, 0.01."""
+    Unset, 0.005 for each class, up to 0.025. For tags and scales, 0.01."""
     other: str | None = None
     """A class that means "none of these". That answer is never confident."""
 

@@ -116,7 +116,8 @@ def command(
         counts = "".join(
             f"\n{rows:>10,}  {printable(name)}" for name, rows in scored.labels.items()
         )
-        show(f"Wrote {scored.rows:,} rows to {scored.output}{counts}")
+        unsure = f"\nThe model is not sure of {scored.unsure:,} of them." * bool(scored.unsure)
+        show(f"Wrote {scored.rows:,} rows to {scored.output}{counts}{unsure}")
 
 
 def _client(server: str, model: str | None, version: int | None, tls_ca: Path | None) -> "Client":

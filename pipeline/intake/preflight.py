@@ -76,7 +76,7 @@ def prepare(workspace: Workspace, run: Run, settings: Settings, live: Version | 
         run.warm_folds = bool(np.isin(assignment.keys[assignment.judged], known).mean() < 0.5)
 
     kept = settle_columns(workspace, run, live, live_classes)
-    run.notes += describe_strays(strays, totals)
+    run.notes += describe_strays(strays, totals, tagged=run.kind == "multiple")
     run.notes += _notes(run, assignment, kept)
 
 

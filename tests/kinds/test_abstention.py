@@ -51,7 +51,7 @@ def test_what_can_be_had_instead_can_then_be_asked_for():
 
 
 @pytest.mark.parametrize(
-    ("classes", "share", "lost"), [(2, None, 0.01), (150, None, 0.04), (2, 0.2, 0.2)]
+    ("classes", "share", "lost"), [(2, None, 0.01), (150, None, 0.025), (2, 0.2, 0.2)]
 )
 def test_the_share_of_ordinary_texts_that_is_given_up(classes, share, lost):
     held_out, new = np.random.default_rng(0).normal(size=(2, 20_000))

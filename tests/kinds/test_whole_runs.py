@@ -79,6 +79,7 @@ def test_a_scored_file_has_each_rows_tags(tags):
         root / "workspace",
     )
     assert (done["rows"], done["labels"]) == (1, {"billing": 1, "delivery": 1})
+    assert done["unsure"] == 1 - pd.read_csv(root / "out.csv").confident.sum()
     cell = pd.read_csv(root / "out.csv").predicted_labels[0]
     assert sorted(json.loads(cell)) == ["billing", "delivery"]
 
