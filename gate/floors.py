@@ -2,21 +2,30 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from reviewflow.features import LABEL
-from reviewflow.gate.noise import blind_f1, luck
+from reviewflow.gate.comparing import closeness
+from reviewflow.gate.noise import blind_f1, luck, mean_and_error
 from reviewflow.gate.settings import GateSettings
 from reviewflow.gate.verdict import PREDICTED, Check
 from reviewflow.tasks.metrics import described, interval_of, wilson_interval, z_score
+from reviewflow.tasks.ordered import Scale
 from reviewflow.tasks.scores import METRIC_NAMES, Scores, with_interval
+from reviewflow.tasks.task import Task
 
 _MOST_LUCK = 0.01
 _LEAST_LEAD = 0.02
 
 
-def floor_checks(rows: pd.DataFrame, scores: Scores, gate: GateSettings) -> Iterator[Check]:
-    yield (_beats_guessing if scores.micro_f1 is None else _beats_blind_tags)(rows, scores)
+def floor_checks(
+    rows: pd.DataFrame, scores: Scores, task: Task, gate: GateSettings
+) -> Iterator[Check]:
+    if isinstance(task, Scale) and gate.metric == "mae":
+        yield _beats_one_step(rows, scores, task)
+    else:
+        yield (_beats_blind_tags if task.tagged else _beats_guessing)(rows, scores)
     if gate.max_error is not None and scores.mae is not None:
         passed = scores.mae <= gate.max_error
         reason = (
@@ -62,6 +71,22 @@ def _chance(scores: Scores) -> float:
     if scores.micro_f1 is not None:
         return 0.0
     return 1 / sum(found.rows > 0 for found in scores.classes.values())
+
+
+def _beats_one_step(rows: pd.DataFrame, scores: Scores, task: Scale) -> Check:
+    labels = rows[LABEL].to_numpy()
+    always = {step: closeness(task, labels, np.full(len(labels), step)) for step in task.classes}
+    step = max(always, key=lambda step: always[step].mean())
+    gains = closeness(task, labels, rows[PREDICTED].to_numpy()) - always[step]
+    gain, error = mean_and_error(gains, 1 / (len(task.classes) - 1))
+    blind = (1 - always[step].mean()) * task.extent
+    passed = gain > z_score(1 - _MOST_LUCK) * error
+    reason = (
+        f"The mean absolute error is {described(scores, 'mae')} on {scores.rows:,} rows, "
+        f"{'' if passed else 'not '}clearly below the {blind:.3f} "
+        f"of always answering {step!r}."
+    )
+    return Check(name="guessing", passed=passed, reason=reason)
 
 
 def _beats_blind_tags(rows: pd.DataFrame, scores: Scores) -> Check:

@@ -23,7 +23,7 @@ def judge(
 ) -> Verdict:
     """`rows` are `gate_rows` with each model's answers. Any of `faults` refuses the model."""
     checks = [Check(name="data", passed=False, reason=fault) for fault in faults]
-    checks += floor_checks(rows[rows[CURRENT]], candidate, gate)
+    checks += floor_checks(rows[rows[CURRENT]], candidate, learned.task, gate)
     if baseline is None:
         checks += hopeless_slices(candidate, gate)
         if not faults:

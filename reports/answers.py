@@ -24,6 +24,7 @@ from reviewflow.reports.curves import curves
 from reviewflow.reports.passages import MOST_CHARACTERS, Passage, Weights, passage
 from reviewflow.serving.classifier import Classifier
 from reviewflow.storage import Location, on_disk, readable
+from reviewflow.tasks.tags import tags_of
 from reviewflow.tasks.task import Task
 
 _log = logging.getLogger(__name__)
@@ -80,7 +81,9 @@ def read_answers(evaluation: Location, export: Location | None, task: Task) -> A
             for title, part in disputed.items()
         }
         texts = _texts(scores, {at for part in (worst, *starkest.values()) for at in part.index})
-    weights = _explain(export, {at: texts[at] for at in worst.index if at in texts})
+    weights = _explain(
+        export, {at: texts[at] for at in worst.index if at in texts}, worst[PREDICTED], task
+    )
 
     def examples(among: pd.DataFrame, chosen: pd.DataFrame) -> Examples:
         shown = [
@@ -127,15 +130,26 @@ def _texts(scores: pq.ParquetFile, places: Collection[int]) -> dict[int, str]:
     return {at: text for at, text in texts.items() if text is not None}
 
 
-def _explain(export: Location | None, texts: dict[int, str]) -> dict[int, Weights]:
+def _explain(
+    export: Location | None, texts: dict[int, str], answers: pd.Series, task: Task
+) -> dict[int, Weights]:
     """A very long text goes without: its beginning alone might get another answer."""
     texts = {at: text for at, text in texts.items() if len(text) <= MOST_CHARACTERS}
     if not export or not texts:
         return {}
     try:
         with on_disk(export) as local, Classifier(local) as model:
-            return dict(zip(texts, model.explain(list(texts.values())), strict=True))
+            asked = list(texts.values())
+            found = list(zip(texts, model.predict(asked).labels, model.explain(asked), strict=True))
     except ReviewflowError:
         # A model that was refused because it can't be served still gets its report.
         _log.exception("The mistakes could not be explained")
         return {}
+    # On small data the export has since learned the row, and may explain another answer than the
+    # one that was judged. Only with two classes is that the same explanation, turned round.
+    same: dict[int, Weights] = {
+        at: weights for at, label, weights in found if label in tags_of(answers[at])
+    }
+    if task.positive_label is None:
+        return same
+    return {at: same.get(at) or [(word, -w) for word, w in weights] for at, _, weights in found}

@@ -86,6 +86,13 @@ def test_far_misses_count_for_more_only_under_mae():
     assert not failed(STARS, "mae", labels, near, max_error=0.5)
 
 
+def test_an_error_no_lower_than_always_giving_the_middle_is_guessing():
+    labels = np.array(list("12345") * 100, object)
+    third_right = np.where(np.arange(500) % 3, "1", labels)
+    assert not failed(STARS, "accuracy", labels, third_right)
+    assert failed(STARS, "mae", labels, third_right) == {"guessing"}
+
+
 @pytest.mark.parametrize(
     ("coverage", "precision", "least", "names"),
     [

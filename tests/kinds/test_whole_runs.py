@@ -9,10 +9,14 @@ import pytest
 import reviewflow
 from reviewflow.errors import SettingsError
 from reviewflow.model_card import ModelCard
+from reviewflow.reports.answers import read_answers
 from reviewflow.serving.client import Client
 from reviewflow.serving.process import server_process
 from reviewflow.settings.schema import load_settings
+from reviewflow.store.history import History
+from reviewflow.store.versions import live_version
 from reviewflow.tasks.tags import joined
+from reviewflow.workspace import Workspace
 from tests.kinds.made_up import CUES, rated, tagged
 from tests.pretrained.tiny import write_encoder
 from tests.quick import cli_json, quick_settings
@@ -137,6 +141,17 @@ def test_confident_answers_keep_the_promise_on_new_rows(stars):
     assert found.accuracy < 0.88 <= found.confident_accuracy
     assert found.coverage == pytest.approx(result.coverage, abs=0.1)
     assert found.precision_by_coverage[0].precision == pytest.approx(found.accuracy)
+
+
+def test_the_report_explains_only_the_answer_that_it_shows(stars):
+    workspace = stars[0] / "workspace"
+    version = live_version(History(Workspace.open(workspace)), "reviews")
+    shown = read_answers(version.evaluation, version.export, version.run.task).mistakes.shown
+    texts = ["".join(piece for piece, _ in one.passage.excerpt) for one in shown]
+    served = reviewflow.predict(texts, workspace=workspace).labels
+    same = [label == one.row["predicted"] for label, one in zip(served, shown, strict=True)]
+    assert [one.passage.marked for one in shown] == same
+    assert set(same) == {True, False}
 
 
 def test_text_like_nothing_in_training_is_not_confident(stars):
