@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from reviewflow.monitoring.labelling.vectors import Vectors
 
 _LEAST_DOUBT = 0.05
+# Where more of the rows have a tag, a suggestion has one too.
+_NEARLY_ALL = 0.95
 
 
 def audit(
@@ -92,7 +94,12 @@ def _rivals(task: Task, chances: np.ndarray, marks: np.ndarray) -> np.ndarray:
     choices, rows = chances.argmax(2), np.arange(len(marks))
     shakiest = others.max(2).argmax(1)
     choices[rows, shakiest] = others[rows, shakiest].argmax(1)
-    return task.decode(choices == 1 if task.tagged else choices[:, 0])
+    if not task.tagged:
+        return task.decode(choices[:, 0])
+    if marks[:, :, 1].any(1).mean() > _NEARLY_ALL:
+        bare = ~choices.any(1)
+        choices[bare, others[bare, :, 1].argmax(1)] = 1
+    return task.decode(choices == 1)
 
 
 def _ranked(rows: pd.DataFrame) -> pd.DataFrame:

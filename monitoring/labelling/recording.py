@@ -52,7 +52,9 @@ def record(
     settings = run.settings.labels.model_copy(update={"kind": run.kind})
     labels = labels_of(returned.answers, [*sizes, *new_labels], settings)
     given = [(a, new) for a, new in zip(returned.answers, labels, strict=True) if new is not None]
-    require_no_slips(given, sizes, [*new_labels, *settings.map.values()], tagged=tagged)
+    written = {name for span in labelled.spans if span.summary for name in span.summary.labels}
+    vouched, too_rare = [*new_labels, *settings.map.values()], written - run.spellings.keys()
+    require_no_slips(given, sizes, vouched, too_rare=too_rare, tagged=tagged)
     keys, in_data = _matched(labelled, [answer.text for answer, _ in given])
     by_key = _one_each(keys, given)
     lost = [key for key, (answer, _) in by_key.items() if answer.audited and key not in in_data]

@@ -54,9 +54,13 @@ def require_no_slips(
     counts: Mapping[str, int],
     vouched: Collection[str],
     *,
+    too_rare: Collection[str],
     tagged: bool,
 ) -> None:
-    """`counts` are the rows of each class so far. Raises DataError, which lists the slips."""
+    """Raises DataError, which lists the slips.
+
+    `counts` are the rows of each class so far. `too_rare` are the data's other labels.
+    """
     sure = {*map(label_key, vouched), *map(label_key, counts)}
     given = count_tags(label for _, label in answers)
     new = {name: rows for name, rows in given.items() if label_key(name) not in sure}
@@ -67,6 +71,8 @@ def require_no_slips(
     def is_slip(name: str) -> bool:
         if strays.get(name) or may_be_a_text(name, new[name]) or len(name) > MAX_LABEL_CHARACTERS:
             return True
+        if label_key(name) in map(label_key, too_rare):
+            return False
         return complete and (name in strays or _nearest(name, counts, 0.85) is not None)
 
     slips = [name for name in new if is_slip(name)]

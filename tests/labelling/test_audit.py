@@ -40,6 +40,14 @@ def test_wrong_labels_come_first_with_the_right_one(tmp_path, monkeypatch, kind,
     assert sheet.rows < 1.2 * WRONG
 
 
+def test_where_every_row_has_a_tag_so_has_every_suggestion(tmp_path):
+    rows = [row for row in rows_of("multiple", 200) if row[1]]
+    workspace = having_read(
+        tmp_path, [*rows, ("no topic at all", "billing")], "labels.kind=multiple"
+    )
+    assert all(row.suggested_label for row in reviewflow.audit(count=50, workspace=workspace).items)
+
+
 def test_a_row_that_was_looked_at_is_not_listed_again(tmp_path):
     rows, right = with_wrong_labels("single")
     workspace = having_read(tmp_path, rows)

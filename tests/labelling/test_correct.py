@@ -164,6 +164,13 @@ def test_a_new_class_is_taken_if_it_has_rows_or_the_classes_are_still_being_foun
     assert correct(few_each, [(NEW[0][0], "weather")]).added == 1
 
 
+def test_a_class_that_the_data_has_too_few_rows_of_can_be_given_more(tmp_path):
+    workspace = having_read(tmp_path, [*ROWS, (NEW[0][0], "returns"), (NEW[1][0], "biling")])
+    assert correct(workspace, [(NEW[2][0], "returns")]).added == 1
+    with pytest.raises(DataError, match="Is it 'billing'"):
+        correct(workspace, [(NEW[3][0], "biling")])
+
+
 def test_two_labels_for_one_text_are_refused(read):
     with pytest.raises(DataError, match=r"row 2 has the same text as .*row 1"):
         correct(read, [(BILLING[0], "account"), (BILLING[0].upper(), "delivery")])
