@@ -50,6 +50,7 @@ class CanaryStatus(Shown, BaseModel):
     changes: list[Change]
     """The commonest of those differences."""
     latency_ms: Latency | None
+    """For each text of a request."""
     live_latency_ms: Latency | None
     """In the same requests."""
 
@@ -93,6 +94,6 @@ def _latency(histograms: list[Counter[int]]) -> Latency | None:
     def milliseconds(share: float) -> float:
         reached = zip(buckets, accumulate(times[bucket] for bucket in buckets), strict=True)
         bucket = next(bucket for bucket, count in reached if count >= share * times.total())
-        return round(1000 * bucket_seconds(bucket), 2)
+        return round(1000 * bucket_seconds(bucket), 3)
 
     return Latency(median=milliseconds(0.5), p95=milliseconds(0.95)) if times else None

@@ -4,9 +4,9 @@ from another.
 python -m benchmarks.drift DATA WORK [CASE...] [--peer PYTHON]
 
 Each case trains a model on about 1,000 rows, and keeps it in WORK. Traffic is drawn from test
-files, which played no part in choosing the method. The model answers each text once, and the
+files. The model answers each text once, and the
 trials read those answers as `monitor` reads logged ones. PYTHON, which has Evidently, is given
-the same training texts and trials.
+the same training texts, and the first ten trials of each row. Evidently 0.7 needs pandas 2.
 """
 
 import argparse
@@ -37,6 +37,7 @@ from reviewflow.workspace import Workspace
 
 TEXTS, STRAYS = 1000, 100
 _OWN_POOL, _STRAY_POOL = 2500, 400
+_PEER_TRIALS = 10
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def answered(export: Path, texts: list[str]) -> list[Seen]:
 
 def trials_of(pools: dict[str, list[Seen]], own: str, count: int) -> dict[str, list[list[Seen]]]:
     """By the strays' source, or "" for none. A test file of 1,000 rows gives one trial of those."""
-    draws, usual = random.Random(0), pools[own]
+    draws, usual = random.Random(1), pools[own]
     clean = 4 * count if len(usual) > TEXTS else 1
     return {"": [draws.sample(usual, TEXTS) for _ in range(clean)]} | {
         source: [
@@ -145,7 +146,10 @@ def measure(data: Path, folder: Path, case: Case, count: int, peer: str | None) 
         row = [folder.name, source or "none", len(batches), alarms]
         row.append(f"{(time.process_time() - started) / len(batches):.2f}")
         if peer:
-            job = [rows.text.tolist(), *([one.text for one in seen] for seen in batches)]
+            job = [
+                rows.text.tolist(),
+                *([one.text for one in seen] for seen in batches[:_PEER_TRIALS]),
+            ]
             command = [peer, "-m", "benchmarks.drift_peer"]
             row += json.loads(subprocess.check_output(command, input=json.dumps(job), text=True))
         table.append(list(map(str, row)))

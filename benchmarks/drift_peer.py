@@ -25,7 +25,8 @@ def main() -> None:
     report, started = Report([ValueDrift(column="text")], include_tests=True), time.process_time()
     tests = [report.run(trial, known).dict()["tests"] for trial in trials]
     seconds = (time.process_time() - started) / len(trials)
-    print(json.dumps([sum(test["status"] == "FAIL" for (test,) in tests), f"{seconds:.2f}"]))
+    alarms = sum(test["status"] == "FAIL" for (test,) in tests)
+    print(json.dumps([f"{alarms} of {len(tests)}", f"{seconds:.2f}"]))
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def _estimate(findings: "Findings") -> str:
 def _answers(found: "Monitored") -> str:
     commonest = sorted(found.labels, key=lambda label: -found.labels[label])[:_LABELS]
     return ", ".join(
-        f"{label} {found.labels[label]:.1%}"
+        f"{label!r} {found.labels[label]:.1%}"
         + (f" (was {found.known_labels[label]:.1%})" if found.known_labels else "")
         for label in commonest
     )

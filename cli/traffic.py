@@ -26,13 +26,13 @@ def describe_canary(canary: "CanaryStatus") -> str:
         lines.append("No request has reached it yet. `reviewflow serve` loads it within seconds.")
     if canary.disagreement is not None:
         changes = "; ".join(
-            f"{change.live or 'no tag'} became {change.canary or 'no tag'} ({change.texts:,})"
+            f"{change.live or 'no tag'} → {change.canary or 'no tag'} ({change.texts:,})"
             for change in canary.changes[:_CHANGES_SHOWN]
         )
         lines.append(f"Disagreement: {canary.disagreement:.1%}{': ' * bool(changes)}{changes}.")
     if canary.latency_ms and canary.live_latency_ms:
         own, live = _times(canary.latency_ms), _times(canary.live_latency_ms)
-        lines.append(f"Latency: {own}. The live model's: {live}.")
+        lines.append(f"Latency for a text: {own}. The live model's: {live}.")
     if canary.state == "running":
         lines.append(
             f"Put it live with `reviewflow promote {canary.run}`, or end it with "
@@ -42,7 +42,7 @@ def describe_canary(canary: "CanaryStatus") -> str:
 
 
 def _times(latency: "Latency") -> str:
-    return f"median {latency.median:,.1f} ms, 95% within {latency.p95:,.1f} ms"
+    return f"median {latency.median:,.2f} ms, 95% within {latency.p95:,.2f} ms"
 
 
 def describe_logs(logs: "LogsStatus") -> str:

@@ -2,8 +2,8 @@
 
 A kernel classifier learns to tell the two apart, and scores each text by a fit that left it out.
 If part of the traffic is new, the highest scores are nearly all the traffic's. The scores are
-linear in the two sides' labels, so the whole fit can be repeated with the sides shuffled a
-thousand times. That makes the p-value exact, whatever the language or the number of texts.
+linear in the two sides' labels, so the whole fit can be repeated with the sides shuffled 400
+times. Chance beats them all once in 401 checks, whatever the language or the number of texts.
 """
 
 from collections.abc import Sequence
@@ -17,8 +17,10 @@ from reviewflow.monitoring.likeness import likeness
 
 FEWEST_TEXTS = 30
 """Different ones, on each side."""
-FALSE_ALARMS = 0.005
-_SHUFFLES, _SHUFFLES_AT_ONCE = 1200, 200
+_SHUFFLES = 400
+# Every check uses the same known texts. If chance made those a little odd, a bar that is right on
+# average would give that one model false alarms again and again.
+_STANDARD_ERRORS = 3.3
 _RIDGE = 20
 _TOPICS, _TOPIC_WEIGHT, _SHAPE_WEIGHT = 60, 0.3, 0.15
 _NEIGHBOURS = 10
@@ -28,7 +30,7 @@ _KNOWN_TAILS = np.array([0.01, 0.03, 0.1, 0.25])
 @dataclass(frozen=True)
 class Difference:
     new_share: float
-    """Of the traffic, the least that must come from elsewhere. 0 if it may all be chance."""
+    """Of the traffic, roughly how much comes from elsewhere. 0 if it may all be chance."""
     novelty: np.ndarray
     """For each text of the traffic. The highest are the least like the known ones."""
 
@@ -44,19 +46,21 @@ def difference(known: Sequence[str], traffic: Sequence[str]) -> Difference:
     usual, novelty = scores[: len(known)], scores[len(known) :]
     if not _beyond_chance(left_out, sides):
         return Difference(0.0, novelty)
+    return Difference(_excess(usual, novelty), novelty)
+
+
+def _excess(usual: np.ndarray, novelty: np.ndarray) -> float:
+    """How many more texts pass a bar than the known ones would, at the bar that shows it best."""
     beyond = (novelty > np.quantile(usual, 1 - _KNOWN_TAILS)[:, None]).mean(1)
-    return Difference(max(float(((beyond - _KNOWN_TAILS) / (1 - _KNOWN_TAILS)).max()), 0), novelty)
+    shares = (beyond - _KNOWN_TAILS) / (1 - _KNOWN_TAILS)
+    errors = np.sqrt(_KNOWN_TAILS / (1 - _KNOWN_TAILS) * (1 / len(usual) + 1 / len(novelty)))
+    return max(float(shares[np.argmax(shares - 2 * errors)]), 0)
 
 
 def _beyond_chance(left_out: np.ndarray, sides: np.ndarray) -> bool:
-    random, as_high = np.random.default_rng(0), 1
-    observed = _tail(left_out, sides[:, None])[0]
-    for _ in range(_SHUFFLES // _SHUFFLES_AT_ONCE):
-        shuffled = random.permuted(np.tile(sides, (_SHUFFLES_AT_ONCE, 1)), axis=1).T
-        as_high += int((_tail(left_out, shuffled) >= observed).sum())
-        if as_high > FALSE_ALARMS * (_SHUFFLES + 1):
-            return False
-    return True
+    shuffled = np.random.default_rng(0).permuted(np.tile(sides, (_SHUFFLES, 1)), axis=1)
+    observed, chance = _tail(left_out, sides[:, None])[0], _tail(left_out, shuffled.T)
+    return bool(observed > max(chance.max(), chance.mean() + _STANDARD_ERRORS * chance.std()))
 
 
 def _tail(left_out: np.ndarray, sides: np.ndarray) -> np.ndarray:

@@ -60,7 +60,7 @@ def logged_texts(
     """An even sample, oldest first, with repeats. Raises InputError if there are none."""
     seen = read_traffic(workspace, name, most=most, since=since).whole.seen
     if not seen:
-        raise _nothing_logged(name)
+        raise _nothing_logged(workspace, name)
     return [one.text for one in sorted(seen, key=lambda one: one.place)]
 
 
@@ -91,7 +91,7 @@ def read_traffic(
                 stretches = [traffic.whole, _period(traffic, period, most_in_period)]
             _add(log, columns, stretches, draws)
     if not traffic.whole.rows and not (files and since):
-        raise _nothing_logged(name)
+        raise _nothing_logged(workspace, name)
     return traffic
 
 
@@ -104,7 +104,12 @@ def traffic_of(texts: Iterable[str], most: int) -> Traffic:
     return Traffic(Stretch(sample, rows=rows))
 
 
-def _nothing_logged(name: str) -> InputError:
+def _nothing_logged(workspace: Workspace, name: str) -> InputError:
+    if any(place.erased_at() is not None for place in logs_of(workspace, name)):
+        return InputError(
+            f"The request log of model {name!r} is empty. It fills as requests reach a server "
+            "that runs with --log-requests. Until then, name a file of texts."
+        )
     return InputError(
         f"No requests for model {name!r} have been logged. Start the server with "
         "`reviewflow serve --log-requests`, or name a file of texts."

@@ -18,7 +18,7 @@ class Findings(BaseModel):
     rows: int
     """All the texts. The figures come from a sample if there are many."""
     new_share: float | None = None
-    """The least share of them that is unlike the training texts. None if it can't be told."""
+    """Roughly the share of them that is unlike the training texts. None if it can't be told."""
     unsure_share: float | None = None
     """Answers that are not `confident`."""
     low_score_share: float | None = None

@@ -117,9 +117,8 @@ class Watch:
         share = found.new_share * len(look.fresh) / len(traffic)
         if share >= _LEAST_NEW_SHARE:
             look.findings.new_share = share
-            look.findings.reasons.append(
-                f"About {share:.0%} of the texts, or more, are unlike the training texts."
-            )
+            roughly = "Nearly all" if share > 0.95 else f"About {share:.0%}"
+            look.findings.reasons.append(f"{roughly} of the texts are unlike the training texts.")
             look.oddest = [look.fresh[at] for at in np.argsort(-found.novelty)]
 
     def _compare_answers(self, look: _Look, texts: list[str], signals: Signals) -> None:

@@ -61,6 +61,12 @@ def _data(files: dict[str, str]) -> str:
     )
 
 
+def _why(run: "RunSummary") -> str:
+    """Every check of a held run passed, and the one to read is the comparison."""
+    compared = [why for why in run.reasons if run.outcome == "held" and "live model" in why]
+    return "".join((compared or run.reasons)[:1])
+
+
 def _show_overview(found: "Status") -> None:
     live = f"version {found.live_version} is live" if found.live_version else "nothing is live"
     show(f"Model {found.name}: {live}." + " The workspace is in use." * found.busy)
@@ -89,7 +95,7 @@ def _show_overview(found: "Status") -> None:
                 [
                     *(str(run.id), _when(run.started), run.outcome, f"{run.rows.kept:,}"),
                     _accuracy(run),
-                    f"version {run.version}" if run.version else "".join(run.reasons[:1]),
+                    f"version {run.version}" if run.version else _why(run),
                 ]
                 for run in found.runs[-_RECENT:]
             ],

@@ -73,7 +73,11 @@ class LogFiles:
         for folder in reversed([self.stem.parent, *self.stem.parent.parents]):
             if not folder.exists():
                 folder.mkdir(0o700, exist_ok=True)
-        write_private(self._beside(".json"), bounds.model_dump_json().encode())
+        erased_at = self.erased_at() or 0
+        with drafting(self._beside(".json")) as draft:
+            draft.touch(0o600)
+            draft.write_text(bounds.model_dump_json(), encoding="utf-8")
+            os.utime(draft, (erased_at, erased_at))
 
     def prune(self, room_bytes: int = 0) -> None:
         """Remove what is past the bounds, oldest first, so that `room_bytes` more will fit."""
@@ -99,9 +103,11 @@ class LogFiles:
         for file in [*self.files(), *self._listed("dropped")]:
             file.path.unlink(missing_ok=True)
 
-    def erased_at(self) -> float:
-        """The time of the last `erase` or `prepare`."""
-        return self._beside(".json").stat().st_mtime
+    def erased_at(self) -> float | None:
+        """The time of the last `erase`, or 0. None if the folder is not prepared."""
+        with suppress(FileNotFoundError):
+            return self._beside(".json").stat().st_mtime
+        return None
 
     def make_known_to(self, workspace: Workspace, name: str) -> None:
         """So that `monitor` and `purge` find logs that a `logging_config` puts elsewhere."""

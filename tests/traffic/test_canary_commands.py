@@ -51,6 +51,14 @@ def test_from_held_to_live_under_traffic(held, capsys):
         watched = reviewflow.monitor(workspace=held)
         assert (watched.rows, watched.scored, watched.drifted) == (len(texts), len(texts), False)
 
+        explained = client.explain(texts[:20])
+        for version in (3, 4):
+            with Client(server.address, version=version) as pinned:
+                row = sides.index(version)
+                assert dict(explained[row]) == pytest.approx(
+                    dict(pinned.explain(texts[row])[0]), abs=1e-4
+                )
+
         assert reviewflow.promote(3, workspace=held).version == 4
         eventually(lambda: client.predict(texts).version == 4)
         ended = reviewflow.status(workspace=held).canary

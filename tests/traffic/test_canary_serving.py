@@ -165,7 +165,7 @@ def test_tags_and_joined_columns(served, trying, made):
     whole = rows(served, [f"{row['title']}\n{row['body']}" for row in sent], "tags")
     assert whole == answers
     status = status_after(trials, 2 * sum(row["version"] == number for row in answers))
-    assert [(c.live, c.canary) for c in status.changes] == [("plot", "music, plot")]
+    assert [(c.live, c.canary) for c in status.changes] == [("plot", "music + plot")]
 
 
 @pytest.mark.parametrize("key", ["instances", "inputs"])

@@ -118,6 +118,12 @@ def test_logged_answers_are_not_worked_out_again(workspace, monkeypatch):
     assert (found.unsure_share, found.drifted) == (1, True)
 
 
+def test_an_empty_log_is_told_from_none(workspace):
+    write_log(workspace, [], time.time())
+    with pytest.raises(InputError, match="is empty"):
+        reviewflow.monitor(workspace=workspace)
+
+
 def test_the_sample_of_many_requests_is_even_and_bounded(workspace):
     write_log(workspace, list(map(str, range(5000))), time.time())
     sample = list(map(int, logged.logged_texts(Workspace(workspace), "reviews", most=500)))
@@ -190,6 +196,16 @@ def test_the_interval_holds_the_truth_for_an_overconfident_model():
         held += low < right.mean() < high
         assert high - low < 0.14
     assert held >= 90
+
+
+def test_a_gap_that_may_be_chance_counts_half_and_a_wide_one_in_full():
+    sureness = np.full(1000, 0.9)
+
+    def estimate(right):
+        calibration = Calibration.fit(sureness, np.arange(1000) < right)
+        return calibration.accuracy(sureness, 1000, 0, 0.5)[0]
+
+    assert (estimate(888), estimate(750)) == pytest.approx((0.894, 0.75), abs=0.002)
 
 
 def test_answers_show_drift_only_beyond_chance_and_when_it_matters():

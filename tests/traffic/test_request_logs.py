@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -118,10 +119,16 @@ def test_only_a_logging_config_turns_it_on_and_a_stop_loses_nothing(made, tmp_pa
     assert not file.exists()
 
 
-def test_the_flag_needs_somewhere_to_write(tmp_path):
+def test_the_flag_needs_somewhere_to_write_but_no_room_there(tmp_path, monkeypatch):
     logs = RequestLogs(ServerSettings(log_requests=True))
     with pytest.raises(SettingsError, match="nowhere to be logged"):
         logs.require_writable([ModelConfig("topic", tmp_path / "topic")])
+    configs = [ModelConfig("topic", workspace_of(tmp_path).serving / "topic")]
+    monkeypatch.setattr(LogFiles, "prepare", Mock(side_effect=OSError(errno.ENOSPC, "Full")))
+    logs.require_writable(configs)
+    monkeypatch.setattr(LogFiles, "prepare", Mock(side_effect=OSError(errno.EROFS, "Read-only")))
+    with pytest.raises(SettingsError, match="Read-only"):
+        logs.require_writable(configs)
 
 
 @given(
@@ -201,6 +208,7 @@ def test_erasing_takes_what_was_still_queued_and_logging_goes_on(opened, monkeyp
     add(log, b"queued")
     files.erase()
     add(log, b"later")
+    files.prepare(Bounds(max_bytes=1 << 30, max_days=30))  # as another server does, on starting
     log.close()
     assert (texts(files), log.dropped) == ([b"later"], 0)
 

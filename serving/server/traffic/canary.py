@@ -210,7 +210,8 @@ class Canary:
         if reply.fault:
             self.scores.failed(len(part.rows), reply.fault)
         elif reply.values:
-            self.scores.answered(len(part.rows), reply.seconds, live_seconds)
+            own, every = len(part.rows), len(next(iter(values.values())))
+            self.scores.answered(own, reply.seconds / own, live_seconds / every)
             before = answers_of(live, inference, _rows_of(values, part.rows))
             after = answers_of(self.loaded.model, part.inference, reply.values)
             if before and after:

@@ -42,7 +42,7 @@ class RequestLog:
         self._bytes_in = self._bytes_out = 0
         self._refused = self._failed = self._dropped_noted = self._dropped_before = 0
         self._path: Path | None = None
-        self._opened = self._pruned = self._prepared_at = 0.0
+        self._opened = self._pruned = 0.0
         self._size = 0
         self._complaint = ""
         self._closing = threading.Event()
@@ -94,17 +94,12 @@ class RequestLog:
 
     def _ready(self) -> float:
         """Gives the time before which requests have been purged."""
-        if self._prepared_at:
-            with suppress(FileNotFoundError):
-                erased_at = self._files.erased_at()
-                if time.time() - self._pruned > min(_PRUNE_SECONDS, self._span_seconds):
-                    self._prune()
-                return erased_at if erased_at != self._prepared_at else 0
-        self._files.prepare(self._bounds)
-        self._announce()
-        self._prune()
-        self._prepared_at = self._files.erased_at()
-        return 0
+        if not self._pruned or self._files.erased_at() is None:
+            self._files.prepare(self._bounds)
+            self._announce()
+        if time.time() - self._pruned > min(_PRUNE_SECONDS, self._span_seconds):
+            self._prune()
+        return self._files.erased_at() or 0
 
     def _write(self, queued: list[Queued]) -> None:
         most, part, size = self._bounds.max_bytes // _FILES_IN_BOUND, list[bytes](), 0

@@ -1,6 +1,7 @@
 """Which models' requests are logged, and where: by `--log_requests` or a `logging_config`."""
 
 import asyncio
+import errno
 import logging
 from collections.abc import Iterable, Iterator
 
@@ -32,6 +33,8 @@ class RequestLogs:
             try:
                 files.prepare(self._bounds)
             except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    continue  # that passes, and must not keep a server down
                 raise SettingsError(
                     f"Cannot log requests in {files.stem.parent}: {error.strerror}. Let this "
                     "user write there, or name another place in a logging_config."

@@ -20,6 +20,7 @@ class Scorekeeper:
         self._changes = 0
 
     def answered(self, texts: int, seconds: float, live_seconds: float) -> None:
+        """The times are for each text, since in a batch the live model has more of them."""
         self._count(texts, None)
         self.tally.canary_times[time_bucket(seconds)] += 1
         self.tally.live_times[time_bucket(live_seconds)] += 1
@@ -35,7 +36,7 @@ class Scorekeeper:
         for before, after in zip(live.labels, canary.labels, strict=True):
             if set(before) != set(after):
                 tally.differed += 1
-                old, new = ", ".join(before), ", ".join(after)
+                old, new = " + ".join(before), " + ".join(after)
                 known = new in tally.changes.get(old, ())
                 if known or self._changes < _MOST_CHANGES:
                     tally.changes.setdefault(old, Counter())[new] += 1
