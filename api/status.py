@@ -20,7 +20,7 @@ from reviewflow.store.history import History
 from reviewflow.store.locking import abandoned, is_busy
 from reviewflow.store.records import Acceptance, Outcome, Run, SetAside
 from reviewflow.store.releases import Release
-from reviewflow.tasks.scores import Scores
+from reviewflow.tasks.scores import Figures, Scores
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath, Workspace, versions_in
 
 
@@ -32,6 +32,7 @@ class RunSummary(BaseModel):
     version: int | None
     accuracy: float | None
     accuracy_interval: tuple[float, float] | None
+    figures: Figures
     reasons: list[str]
     rows: RowCounts
     files: dict[str, str]
@@ -54,6 +55,7 @@ class Lineage(BaseModel):
     code_version: str | None
     accuracy: float | None
     accuracy_interval: tuple[float, float] | None
+    figures: Figures
     metrics: Scores | None
     """None once retention has removed the evaluation."""
 
@@ -176,5 +178,6 @@ def _lineage(history: History, release: Release, run: Run | None) -> Lineage:
         code_version=run.code_version if run else None,
         accuracy=scored.accuracy if scored else None,
         accuracy_interval=scored.accuracy_interval if scored else None,
+        figures=scored.figures if scored else Figures(),
         metrics=metrics,
     )

@@ -52,6 +52,16 @@ def _accuracy(of: "Lineage | RunSummary") -> str:
     return "" if of.accuracy is None else with_interval(of.accuracy, of.accuracy_interval)
 
 
+def _score(of: "Lineage | RunSummary") -> str:
+    from reviewflow.tasks.scores import with_interval
+
+    found = of.figures
+    if found.micro_f1 is not None:
+        return f"micro F1 {with_interval(found.micro_f1, found.micro_f1_interval)}"
+    accuracy = _accuracy(of) and f"accuracy {_accuracy(of)}"
+    return accuracy + ("" if found.mae is None else f", error {found.mae:.3f}")
+
+
 def _data(files: dict[str, str]) -> str:
     if not files:
         return ""
@@ -73,14 +83,14 @@ def _show_overview(found: "Status") -> None:
     if found.versions:
         show("")
         show_table(
-            ["version", "when", "by", "run", "accuracy", "data"],
+            ["version", "when", "by", "run", "at the gate", "data"],
             [
                 [
                     str(v.version),
                     _when(v.at),
                     v.action,
                     str(v.run),
-                    _accuracy(v),
+                    _score(v),
                     _data(v.files),
                 ]
                 for v in found.versions
@@ -90,11 +100,11 @@ def _show_overview(found: "Status") -> None:
     if found.runs:
         show("")
         show_table(
-            ["run", "started", "outcome", "rows", "accuracy", "why"],
+            ["run", "started", "outcome", "rows", "at the gate", "why"],
             [
                 [
                     *(str(run.id), _when(run.started), run.outcome, f"{run.rows.kept:,}"),
-                    _accuracy(run),
+                    _score(run),
                     f"version {run.version}" if run.version else _why(run),
                 ]
                 for run in found.runs[-_RECENT:]
