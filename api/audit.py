@@ -16,6 +16,7 @@ from reviewflow.monitoring.labelling.likeness import grams
 from reviewflow.monitoring.labelling.noise import as_choices
 from reviewflow.monitoring.labelling.sheets import Sheet, SheetRow, require_output, write_sheet
 from reviewflow.quiet import chatter_to
+from reviewflow.tasks.tags import tags_of
 from reviewflow.tasks.task import Task
 from reviewflow.workspace import DEFAULT_WORKSPACE, StrPath
 
@@ -58,6 +59,9 @@ def audit(
 
     rows["doubt"] = 1 - (found.given_label * marks).sum(2, dtype=np.float64).prod(1)
     rows["disputed"] = ((found.by_text * marks).max(2) < found.by_text.max(2)).any(1)
+    classes = set(task.classes)
+    stray = rows[LABEL].map(lambda label: not classes.issuperset(tags_of(label)))
+    rows.loc[stray, ["doubt", "disputed"]] = 1.0, True
     rows["rival"] = _rivals(task, found.given_label, marks)
     ranked = _ranked(rows)
     ranked = (

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from reviewflow.api.tables import Data, as_files
+from reviewflow.api.tables import Data, Inputs, as_files
 from reviewflow.corpus.discovery.sources import resolve_sources
 from reviewflow.corpus.settings import DataSettings
 from reviewflow.errors import DataError, InputError
@@ -43,7 +43,7 @@ def correct(
         returned = read_returned(
             paths, reading.model_copy(update=columns), labelled.run.text_columns
         )
-        source = ", ".join(Path(file).name for file in files)
+        source = ", ".join(Path(file).name for file in Inputs.of(data).files) or "a table"
         with _changing(labelled.workspace, labelled.corrections):
             return record(labelled, returned, source, as_names(new_labels))
 

@@ -41,7 +41,7 @@ def show_sheet(sheet: "Sheet", as_json: bool) -> None:
         say(note)
     if first := sheet.items[:_SHOWN_ROWS]:
         columns = {
-            "doubt": [f"{row.doubt:.0%}" for row in first],
+            "doubt": [f"{row.doubt:.0%}" for row in first if row.label is not None],
             "label": [shown(row.label) for row in first if row.label is not None],
             "suggested": [shown(row.suggested_label) for row in first],
             "text": [excerpt(row.text) for row in first],

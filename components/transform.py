@@ -16,7 +16,7 @@ from tfx_bsl.tfxio.tensor_adapter import TensorAdapterConfig
 
 from reviewflow.components.base import Component, Executor, Made
 from reviewflow.examples import files as parquet
-from reviewflow.features import FOLD, GROUP, KEY, LABEL, TEXT
+from reviewflow.features import FOLD, GROUP, KEY, LABEL, TEXT, TYPICAL
 from reviewflow.memory import reusing_memory
 from reviewflow.models.pretrained.encoding.on_beam import encode_rows
 from reviewflow.models.pretrained.features import subword_features
@@ -30,6 +30,7 @@ from reviewflow.transform.preprocessing import Features, preprocessing_fn
 # row order does not depend on which worker took which bundle.
 _POSITION = "position"
 _ROWS_PER_FILE = 2**32
+_READ = [TEXT, LABEL, KEY, GROUP, FOLD, TYPICAL]
 
 _SCHEMA = pa.schema(
     [(name, pa.large_list(pa.large_binary())) for name in ROW_STRINGS]
@@ -123,11 +124,11 @@ def _read(pipeline: beam.Pipeline, name: str, files: list[tuple[str, str]]) -> b
 def _input_batches(file: tuple[int, str, str]) -> Iterator[pa.RecordBatch]:
     number, split, path = file
     position = number * _ROWS_PER_FILE
-    for batch in parquet.read_batches([path], [TEXT, LABEL, KEY, GROUP, FOLD]):
+    for batch in parquet.read_batches([path], _READ):
         if not (rows := batch.num_rows):
             continue
         columns = {
-            **{name: batch[name] for name in (TEXT, LABEL, KEY, GROUP, FOLD)},
+            **{name: batch[name] for name in _READ},
             SPLIT: pa.repeat(SPLITS.index(split), rows),
             _POSITION: pa.array(np.arange(position, position + rows)),
         }

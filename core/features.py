@@ -13,6 +13,7 @@ LENGTH = "length"  # in characters
 EMPTY = "empty"  # 1 where the text is blank
 GROUP = "group"  # int64: near copies, and rows with one value of split.group, share it
 FOLD = "fold"  # which of the cross-scoring fits leaves the row out, or NO_FOLD
+TYPICAL = "typical"  # 1 unless the row is blank, or was picked for being hard
 JUDGED = "judged"  # whether the gate judges on the row: of near copies, only one
 SKETCH = "sketch"  # by which near copies are found
 LIVE_TEXT = "live_text"  # what the live model is given, if it reads other columns; often null

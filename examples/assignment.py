@@ -25,6 +25,7 @@ from reviewflow.features import (
     LABEL,
     NO_FOLD,
     SKETCH,
+    TYPICAL,
 )
 from reviewflow.section import Section
 from reviewflow.storage import Location
@@ -83,6 +84,7 @@ class Assignment:
     groups: np.ndarray
     folds: np.ndarray
     judged: np.ndarray
+    typical: np.ndarray
     has_eval_rows: bool
     superseded: int
     """Rows left out because a newer span, other than the corrections, holds the same text."""
@@ -105,6 +107,7 @@ class Assignment:
     def by_file(self) -> Iterator[tuple[StagedSpan, Location, np.ndarray, dict[str, np.ndarray]]]:
         """With its rows' splits, and the columns that they gain."""
         start, gained = 0, {GROUP: self.groups, FOLD: self.folds, JUDGED: self.judged}
+        gained[TYPICAL] = self.typical.astype(np.int64)
         for span, path, count in self.files:
             rows = slice(start, start := start + count)
             yield span, path, self.splits[rows], {k: v[rows] for k, v in gained.items()}
@@ -154,7 +157,7 @@ def assign_splits(sources: ExampleSources) -> Assignment:
     judged = _judged(rows, splits, folds)
     splits[(splits == Split.GATE) & ~judged] = Split.NONE
     return Assignment(
-        *(files, rows.keys, rows.labels, classes, splits, rows.groups, folds, judged),
+        *(files, rows.keys, rows.labels, classes, splits, rows.groups, folds, judged, rows.typical),
         has_eval_rows=bool(sources.eval_span),
         superseded=int(rows.superseded.sum()),
         seen_in_training=seen,

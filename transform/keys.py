@@ -1,6 +1,16 @@
 """Names of the features that go into `preprocessing_fn` and come out of it."""
 
-from reviewflow.features import FOLD, GROUP, KEY, LABEL, TEXT, TRAIN, UNLABELLED, VALIDATION
+from reviewflow.features import (
+    FOLD,
+    GROUP,
+    KEY,
+    LABEL,
+    TEXT,
+    TRAIN,
+    TYPICAL,
+    UNLABELLED,
+    VALIDATION,
+)
 
 SPLIT = "split"  # the split's place in SPLITS
 IDS = "ids"
@@ -8,7 +18,7 @@ IDS = "ids"
 SPLITS = (TRAIN, VALIDATION, UNLABELLED)
 
 # Each has shape [n]. Analyzers may read them all, but what a model reads comes from TEXT alone.
-ROW_NUMBERS = (FOLD, GROUP, KEY, SPLIT)
+ROW_NUMBERS = (FOLD, GROUP, KEY, SPLIT, TYPICAL)
 ROW_STRINGS = (LABEL, TEXT)
 INPUTS = (*ROW_NUMBERS, *ROW_STRINGS)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import tensorflow as tf
 import tensorflow_text  # noqa: F401  (a graph with a subword tokeniser loads only after this)
 
-from reviewflow.features import FOLD, GROUP, KEY, LABEL, TEXT
+from reviewflow.features import FOLD, GROUP, KEY, LABEL, TEXT, TYPICAL
 from reviewflow.transform.keys import ROW_NUMBERS
 
 Features = dict[str, tf.Tensor | tf.RaggedTensor]
@@ -14,7 +14,7 @@ Features = dict[str, tf.Tensor | tf.RaggedTensor]
 
 def preprocessing_fn(inputs: dict[str, tf.Tensor], mapping: Callable[..., Features]) -> Features:
     """A family's `mapping`, beside what is known of each row. `keys.INPUTS` go in."""
-    return mapping(inputs) | {name: inputs[name] for name in (FOLD, GROUP, KEY, LABEL)}
+    return mapping(inputs) | {name: inputs[name] for name in (FOLD, GROUP, KEY, LABEL, TYPICAL)}
 
 
 def saved_model_of(transform_graph: str) -> str:

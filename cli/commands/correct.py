@@ -70,7 +70,10 @@ def command(
 
 
 def _counts(result: "Corrected") -> str:
-    return f"{result.changed:,} changed, {result.added:,} added, {result.confirmed:,} confirmed"
+    added = (
+        f"{result.erased:,} added and since purged" if result.erased else f"{result.added:,} added"
+    )
+    return f"{result.changed:,} changed, {added}, {result.confirmed:,} confirmed"
 
 
 def _outcome(result: "Corrected") -> str:
@@ -122,5 +125,7 @@ def _list(batches: list["Corrected"], number: int | None, as_json: bool) -> None
             for one in batches
         ]
         show_table(["batch", "when", "rows", "from"], rows)
-        if number is not None:
+        if number is not None and not batches[0].source:
+            show("Its texts were erased by `purge`.")
+        elif number is not None:
             _show_changes(batches[0], None)

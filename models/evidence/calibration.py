@@ -38,7 +38,8 @@ class HeldOut:
         everything = np.r_[rows.train, rows.validation]
         folds = _folds(rows, everything)
         scores, models = fitter.cross_score([everything[folds == f] for f in np.unique(folds)])
-        crossed = scores[rows.labelled], rows.labels[rows.labelled]
+        fair = rows.labelled[rows.typical[rows.labelled]]
+        crossed = scores[fair], rows.labels[fair]
         return cls(scores[rows.validation], models[-1], crossed)
 
 

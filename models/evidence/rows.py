@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse
 import tensorflow as tf
 
-from reviewflow.features import TOKENS, TRAIN, UNLABELLED, VALIDATION
+from reviewflow.features import TOKENS, TRAIN, TYPICAL, UNLABELLED, VALIDATION
 from reviewflow.models.evidence.features.counts import columns_of, count_columns
 from reviewflow.models.evidence.features.mapping import FINGERPRINT, HASHES, SPACED
 from reviewflow.models.evidence.features.tokens import split_tokens
@@ -65,6 +65,8 @@ class Rows:
     unlabelled: np.ndarray
     labelled: np.ndarray
     """The rows that Transform counted, in order."""
+    typical: np.ndarray
+    """For each row, whether it is like the texts to come, and so may calibrate."""
 
     @classmethod
     def read(cls, examples: str, task: Task, *, spelling: bool) -> "Rows":
@@ -89,6 +91,7 @@ class Rows:
             validation=validation,
             unlabelled=unlabelled,
             labelled=_first_copies(np.r_[train, validation], copy_of, labels),
+            typical=read_feature(examples, splits, TYPICAL, np.int64).values == 1,
         )
 
     def holding_out(self, held: np.ndarray) -> "Rows":

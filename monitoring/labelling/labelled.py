@@ -21,7 +21,7 @@ from reviewflow.store.history import History
 from reviewflow.store.records import Run, Span
 from reviewflow.store.versions import live_version
 from reviewflow.tasks.kinds import AnyTask
-from reviewflow.tasks.tags import respelt
+from reviewflow.tasks.tags import joined, tags_of
 from reviewflow.workspace import StrPath, Workspace
 
 # A column: whether `correct` has given or confirmed the label.
@@ -126,8 +126,9 @@ class Labelled:
         if not tables:
             return pd.DataFrame(columns=columns)
         rows = pa.concat_tables(tables, promote_options="permissive").to_pandas()
-        tagged = self.run.kind == "multiple"
-        names = {one: respelt(one, self.run.spellings, tagged) for one in set(rows[LABEL])}
+        # A stray label or tag stays as it was written.
+        classes = self.run.spellings
+        names = {one: joined(classes.get(t, t) for t in tags_of(one)) for one in set(rows[LABEL])}
         return rows.assign(**{LABEL: rows[LABEL].map(names)})
 
 

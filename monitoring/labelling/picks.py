@@ -18,6 +18,8 @@ from reviewflow.tasks.task import Task
 _PENALTY, _SAY_OF_GRAMS = 0.3, 0.15
 # From ridge scores to logits, over the root of the classes, as small data sets have it.
 _SHARPNESS, _MOST_RIVALS = 3.3, 16
+# Ridge scores shrink toward 0, so a tag is a close call well below a half.
+_TAG_THRESHOLD = 0.3
 _MOST_CANDIDATES, _FEWEST_A_PICK = 5_000, 3
 # Of what a run may spend on encoding.
 _BUDGET_SHARE = 0.75
@@ -65,7 +67,9 @@ def _given_labels(
     shares = marks.mean(0, dtype=np.float32)
     scores = settled.T @ scipy.linalg.solve_triangular(lower, marks - shares, lower=True) + shares
     rivals = 2 if task.tagged else min(len(task.classes), _MOST_RIVALS)
-    logits = (2 * scores - 1 if task.tagged else scores) * _SHARPNESS * math.sqrt(rivals)
+    logits = (
+        (2 * (scores - _TAG_THRESHOLD) if task.tagged else scores) * _SHARPNESS * math.sqrt(rivals)
+    )
     return logits, kernel[known:, known:] - settled.T @ settled
 
 

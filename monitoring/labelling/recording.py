@@ -34,13 +34,17 @@ class Corrected(Shown, BaseModel):
     confirmed: int = 0
     """Texts that already had the label given."""
     blank: int = 0
+    erased: int = 0
+    """Added rows that a purge has since erased. They no longer count as added."""
     changes: list[Change] = []
     """The changed rows, and then the added ones. Empty after a purge."""
     notes: list[str] = []
 
     @classmethod
     def of(cls, batch: Batch, texts: Texts | None) -> "Corrected":
-        found = {"source": texts.source, "changes": texts.changes} if texts else {}
+        found: dict[str, object] = {"added": 0, "erased": batch.counts["added"]}
+        if texts:
+            found = {"source": texts.source, "changes": texts.changes}
         return cls.model_validate({"batch": batch.number, "at": batch.at, **batch.counts, **found})
 
 

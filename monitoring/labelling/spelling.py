@@ -32,6 +32,9 @@ def labels_of(
     def parts(written: str | list[str]) -> list[str]:
         if isinstance(written, str):
             pieces = [written] if label_key(written) in keys else between.split(written)
+            if len(pieces) == 1 and label_key(written) not in keys:
+                words = written.split()
+                pieces = words if all(label_key(word) in keys for word in words) else pieces
             several = tagged or all(label_key(piece) in keys for piece in pieces)
             written = pieces if several else [written]
         mapped = (n if label_key(n) in keys else renamed.get(label_key(n), n) for n in written)
@@ -86,9 +89,9 @@ def require_no_slips(
         lines.append(f"{place}{more}: {listed([name])}" + f". Is it {meant!r}?" * bool(meant))
     raise DataError(
         f"Nothing was corrected, since {len(slips):,} of the labels given "
-        f"{'is' if len(slips) == 1 else 'are'} not among the model's: {listed(sorted(counts))}. "
-        "Mend the file or, for a new class, add --new-label NAME."
-        + f" For no tag, write {NO_TAGS}."
+        f"{'is' if len(slips) == 1 else 'are'} not among the model's. Those are "
+        f"{listed(sorted(counts))}. Mend the file or, for a new class, add --new-label NAME."
+        + f" Write several tags as a|b, and none as {NO_TAGS}."
         * tagged,
         *lines,
     )
@@ -101,6 +104,6 @@ def _nearest(name: str, classes: Collection[str], least: float) -> str | None:
         for other in classes
         if re.findall(r"\d", other) == re.findall(r"\d", name)
     }
-    near = [key for key in by_key if abbreviates(name, key)]
+    near = [key for key in by_key if abbreviates(name, key) or name.isdecimal()]
     near += difflib.get_close_matches(label_key(name), by_key, 1, least)
     return by_key[near[0]] if near else None

@@ -48,6 +48,12 @@ def test_where_every_row_has_a_tag_so_has_every_suggestion(tmp_path):
     assert all(row.suggested_label for row in reviewflow.audit(count=50, workspace=workspace).items)
 
 
+def test_a_row_with_a_stray_tag_is_listed_as_it_was_written(tmp_path):
+    rows = [*rows_of("multiple", 200), ("refund the invoice payment", "biling")]
+    first = reviewflow.audit(workspace=having_read(tmp_path, rows, "labels.kind=multiple")).items[0]
+    assert (first.label, first.suggested_label) == ("biling", "billing")
+
+
 def test_a_row_that_was_looked_at_is_not_listed_again(tmp_path):
     rows, right = with_wrong_labels("single")
     workspace = having_read(tmp_path, rows)

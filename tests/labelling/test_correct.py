@@ -123,6 +123,7 @@ def test_purge_erases_the_texts_and_keeps_the_labels(read):
     correct(read, [(BILLING[0], "account"), NEW[0]])
     next_examples(read)
     assert reviewflow.purge(workspace=read).added_rows == 1
+    assert [(b.added, b.erased) for b in reviewflow.corrections(workspace=read)] == [(0, 1)]
     stored = b"".join(path.read_bytes() for path in read.rglob("*") if path.is_file())
     assert not [text for text in (BILLING[0], NEW[0][0]) if text.encode() in stored]
     with pytest.raises(InputError, match="no longer holds the rows"):
@@ -195,7 +196,7 @@ def test_tags(tmp_path):
     rows = list(rows_of("multiple", 120))
     workspace = having_read(tmp_path, rows, "labels.kind=multiple")
     one, two, three = [text for text, label in rows if label == "account|billing"][:3]
-    pairs = [(one, "Billing, account"), (two, "[]"), (three, "delivery|billing"), (NEW[0][0], "[]")]
+    pairs = [(one, "Billing, account"), (two, "[]"), (three, "delivery billing"), (NEW[0][0], "[]")]
     result = correct(workspace, pairs)
     assert (result.confirmed, result.changed, result.added) == (1, 2, 1)
     labels = next_examples(workspace, "labels.kind=multiple").label

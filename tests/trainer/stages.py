@@ -56,7 +56,7 @@ def artifact(kind, folder):
     return made
 
 
-def write_examples(folder, splits, rows_per_file=2000, crossed=False):
+def write_examples(folder, splits, rows_per_file=2000, crossed=False, picked=()):
     examples = artifact(standard_artifacts.Examples, folder)
     parquet.mark_as_parquet(examples, list(splits))
     for split, rows in splits.items():
@@ -67,6 +67,7 @@ def write_examples(folder, splits, rows_per_file=2000, crossed=False):
             table = pa.table(
                 {"text": texts, "label": labels, "key": keys, "group": keys, "fold": folds}
             )
+            table = table.append_column("typical", [[int(text not in picked) for text in texts]])
             parquet.write_batch(table, parquet.split_folder(examples.uri, split), f"{start:08}")
     return examples
 
@@ -129,6 +130,7 @@ def transform(
     rows_per_file=2000,
     beam_options=(),
     crossed=False,
+    picked=(),
     reading=None,
     cache=None,
 ):
@@ -142,7 +144,7 @@ def transform(
     )
     Transform.execute(
         Executor(Executor.Context(beam_pipeline_args=list(beam_options))),
-        examples=write_examples(folder / "examples", splits, rows_per_file, crossed),
+        examples=write_examples(folder / "examples", splits, rows_per_file, crossed, picked),
         schema=None,
         recipe=recipe_of(settings, classes, reading).features,
         encodings_cache=str(cache or folder / "cache"),

@@ -54,6 +54,7 @@ def test_rows_keep_their_order_key_and_class(small):
         "key": keys,
         "group": keys,
         "fold": [[-1]] * 3,
+        "typical": [[1]] * 3,
     }
     assert rows_of(small, "validation")["ids"] == [[1, 1, 1, 1]]
 
