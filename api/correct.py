@@ -13,7 +13,7 @@ from reviewflow.monitoring.labelling.labelled import Labelled
 from reviewflow.monitoring.labelling.recording import Corrected, record
 from reviewflow.monitoring.labelling.returned import read_returned
 from reviewflow.serving.texts import Columns, as_names
-from reviewflow.store.corrections import Corrections
+from reviewflow.store.corrections import NO_FILE, Corrections
 from reviewflow.store.locking import exclusive, require_writable
 from reviewflow.workspace import DEFAULT_WORKSPACE, FORMAT_VERSION, StrPath, Workspace
 
@@ -43,7 +43,7 @@ def correct(
         returned = read_returned(
             paths, reading.model_copy(update=columns), labelled.run.text_columns
         )
-        source = ", ".join(Path(file).name for file in Inputs.of(data).files) or "a table"
+        source = ", ".join(Path(file).name for file in Inputs.of(data).files) or NO_FILE
         with _changing(labelled.workspace, labelled.corrections):
             return record(labelled, returned, source, as_names(new_labels))
 

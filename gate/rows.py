@@ -115,6 +115,7 @@ def _reference(
     unchanged = _pairs(old).isin(_pairs(rows))
     relabelled = old[KEY].isin(rows[KEY]).to_numpy() & ~unchanged
     by_hand = old[KEY].isin(rows[KEY][rows[SPAN] == CORRECTIONS_SPAN]).to_numpy()
+    by_hand = by_hand | (old[SPAN] == CORRECTIONS_SPAN).to_numpy()  # a batch that was undone
     corrected = (relabelled & ~by_hand).sum() <= _MOST_CORRECTED * len(old)
     blessed = rows[KEY].isin(old[KEY]) if corrected else _pairs(rows).isin(_pairs(old))
     old = old[~unchanged & ~(relabelled & corrected)]

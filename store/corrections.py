@@ -6,6 +6,7 @@ that `purge` erases those by deleting alone.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
@@ -16,9 +17,12 @@ from reviewflow.atomic import drafting, remove_drafts
 from reviewflow.errors import InputError
 from reviewflow.store.privacy import PRIVATE
 from reviewflow.store.records import now
+from reviewflow.tasks.tags import tags_of
 from reviewflow.workspace import Workspace
 
 _FOLDER, _LOCK = "corrections", ".lock"
+NO_FILE = "a table"
+"""The source of a batch that came from Python or from the local page."""
 _LABELS, _TEXTS = ".labels.json", ".texts.json"
 
 
@@ -130,10 +134,38 @@ class Corrections:
             raise InputError(f"Cannot write in {self._folder}: {error.strerror}.") from None
 
 
+@dataclass(frozen=True)
+class AddedRow:
+    model: str
+    text: str
+    label: str | list[str]
+    """A list of tags, if the model has those."""
+    has_sheet: bool
+    """It came in a file, which can be given again."""
+
+
+def added_rows(workspace: Workspace) -> list[AddedRow]:
+    """Of every model: the texts that only the corrections hold."""
+    found = {}
+    for name in _models(workspace):
+        store = Corrections(workspace, name)
+        batches = store.batches()
+        labels, _ = store.standing(batches)
+        for batch in batches:
+            texts = store.texts(batch) or Texts()
+            for key, text in texts.rows.items():
+                label = tags_of(labels[key]) if batch.tagged else labels[key]
+                found[name, key] = AddedRow(name, text, label, texts.source != NO_FILE)
+    return list(found.values())
+
+
 def erase_corrections(workspace: Workspace) -> int:
     """Erase the texts of every model's. Gives the number of added rows that go with them."""
+    return sum(Corrections(workspace, name).erase_texts() for name in _models(workspace))
+
+
+def _models(workspace: Workspace) -> list[str]:
     files = (
         file for end in (_LABELS, _TEXTS) for file in workspace.root.glob(f"{_FOLDER}/*/*{end}")
     )
-    names = {file.parent.name for file in files}
-    return sum(Corrections(workspace, name).erase_texts() for name in names)
+    return sorted({file.parent.name for file in files})

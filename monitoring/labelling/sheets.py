@@ -12,12 +12,11 @@ from reviewflow.corpus.writer import require_known_format, table_writer
 from reviewflow.errors import InputError
 from reviewflow.features import LABEL, TEXT, LabelKind
 from reviewflow.notebook import Shown
-from reviewflow.tasks.tags import tags_of
+from reviewflow.tasks.tags import USUAL_SEPARATORS, tags_of
 
 SUGGESTED, CORRECTED, DOUBT = "suggested_label", "corrected_label", "doubt"
 # A blank cell means "not looked at", so having no tag needs a spelling.
 NO_TAGS = "[]"
-_SEPARATORS = "|,;#"
 _ROWS_AT_ONCE = 4_096
 
 
@@ -42,7 +41,7 @@ class Sheet(Shown, BaseModel):
 
 def tag_separators(tags: Sequence[str]) -> list[str]:
     """The marks that may stand between tags in a cell: those that no tag holds."""
-    return [mark for mark in _SEPARATORS if not any(mark in tag for tag in tags)]
+    return [mark for mark in USUAL_SEPARATORS if not any(mark in tag for tag in tags)]
 
 
 def require_output(output: Path | None, *, label_studio: bool) -> None:

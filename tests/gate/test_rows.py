@@ -3,6 +3,7 @@ import pandas as pd
 
 from reviewflow.corpus.near_copies import sketches
 from reviewflow.examples.crossed import CrossedAnswers
+from reviewflow.features import CORRECTIONS_SPAN
 from reviewflow.gate.learned import Learned, keys_of
 from reviewflow.gate.rows import LiveRecord, gate_rows
 from reviewflow.gate.settings import GateContext
@@ -92,6 +93,13 @@ def test_wholesale_relabelling_leaves_the_reference_labels_standing():
     rows = judged(frame(range(20), "bad"), changed_spans=["a.csv"])
     assert list(rows.label[rows.reference]) == ["good"] * 20
     assert list(rows.label[rows.current]) == ["bad"] * 20
+
+
+def test_corrections_and_their_undoing_reach_the_reference_rows_however_many():
+    corrected, plain = frame(range(20), "bad", CORRECTIONS_SPAN), frame(range(20))
+    for before, after in ((plain, corrected), (corrected, plain)):
+        rows = judged(after, live=LiveRecord(before, LIVE.learned))
+        assert rows.label[rows.reference].tolist() == after.label.tolist()
 
 
 def test_purged_texts_are_found_again_in_the_data():

@@ -122,7 +122,11 @@ def test_undoing_brings_back_the_label_before(read):
 def test_purge_erases_the_texts_and_keeps_the_labels(read):
     correct(read, [(BILLING[0], "account"), NEW[0]])
     next_examples(read)
-    assert reviewflow.purge(workspace=read).added_rows == 1
+    with pytest.raises(InputError, match="came in no file would be lost: 1,"):
+        reviewflow.purge(workspace=read)
+    assert reviewflow.corrections(workspace=read)[0].added == 1
+    saved = read.parent / "added.csv"
+    assert reviewflow.purge(workspace=read, save_added=saved).added_rows == 1
     assert [(b.added, b.erased) for b in reviewflow.corrections(workspace=read)] == [(0, 1)]
     stored = b"".join(path.read_bytes() for path in read.rglob("*") if path.is_file())
     assert not [text for text in (BILLING[0], NEW[0][0]) if text.encode() in stored]
@@ -130,7 +134,9 @@ def test_purge_erases_the_texts_and_keeps_the_labels(read):
         reviewflow.audit(workspace=read)
     labels = next_examples(read).label
     assert (labels[BILLING[0]], len(labels)) == ("account", len(ROWS))
-    assert correct(read, [NEW[0]]).added == 1
+    [back] = reviewflow.correct(saved, workspace=read).changes
+    assert (back.text, back.after) == NEW[0]
+    assert reviewflow.purge(workspace=read).added_rows == 1
 
 
 def test_only_the_owner_can_read_them(read):

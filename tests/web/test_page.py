@@ -77,7 +77,7 @@ def test_labelling_by_keyboard_with_undo_and_reloads(visit, workspace, unlabelle
     other.close()
     assert saved(workspace) == [(first, "negative")]
 
-    reviewflow.purge(workspace=workspace)
+    reviewflow.purge(workspace=workspace, discard_added=True)
     page.reload()
     expect(page.locator("main h2")).to_have_text("No texts to label")
 
