@@ -60,7 +60,7 @@ def known_share(found: Found, known: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
     """Of each text's n-grams, given whether each pair's is `known`. 0 for a text without any."""
     counts = tf.stack([found.repeats * tf.cast(known, tf.float32), found.repeats], 1)
     sums = tf.math.unsorted_segment_sum(counts, found.texts, texts)
-    return tf.math.divide_no_nan(sums[:, 0], sums[:, 1])
+    return sums[:, 0] / tf.maximum(sums[:, 1], 1)
 
 
 def _values(found: Found, columns: int) -> tf.Tensor:

@@ -12,6 +12,7 @@ from reviewflow.gate.verdict import SCORES_FILE, Verdict
 from reviewflow.pipeline.runs.stages import finish
 from reviewflow.reports.answers import read_answers
 from reviewflow.store.history import History
+from reviewflow.tasks.single import SingleLabel
 from reviewflow.workspace import Workspace
 from tests.quick import cli_json, quick_settings
 
@@ -54,7 +55,7 @@ def test_the_examples_are_the_surest_mistakes_with_their_own_texts(trained):
     evaluation = evaluation_of(trained.workspace, 2)
     rows = pd.read_parquet(evaluation / SCORES_FILE).query("current")
     wrong = rows.query("label != predicted")
-    answers = read_answers(evaluation, None, sorted(set(rows["label"])), None)
+    answers = read_answers(evaluation, None, SingleLabel(classes=sorted(set(rows["label"]))))
     assert answers.mistakes.rows == len(wrong)
     assert [e.row["score"] for e in answers.mistakes.shown] == list(wrong["score"].nlargest(10))
     for example in answers.mistakes.shown:

@@ -37,8 +37,11 @@ def read(path):
 def test_texts_in_process_and_through_a_server(root, server):
     local = cli_json("predict", "good film", "", "bad", "--explain", "--workspace", root)
     served = cli_json("predict", "good film", "", "bad", "--explain", "--server", server.address)
+    for found, version in ((local, 3), (served, 1)):
+        assert {found["version"], *(row.pop("version") for row in found["predictions"])} == {
+            version
+        }
     assert local["predictions"] == served["predictions"]
-    assert (local["version"], served["version"]) == (3, 1)
     first, *rest = local["predictions"]
     assert [row["label"] for row in rest] == ["negative", "negative"]
     assert (first["label"], first["score"]) == ("positive", pytest.approx(0.731059))

@@ -7,6 +7,7 @@ from keras import layers
 from reviewflow.errors import SettingsError
 from reviewflow.models.classic.network import ClassicNetwork
 from reviewflow.models.classic.scorer import ClassicScorer
+from reviewflow.tasks.single import SingleLabel
 from tests.trainer.stages import settings_of
 
 TEXTS = [[2, 3, 1, 3, 9, 8, 7, 4, 4, 5, 6, 2], [5], [], [4, 6, 6, 2, 7]]
@@ -170,7 +171,9 @@ def test_l2_penalises_the_dense_layers():
 def test_explanations_add_up_to_what_the_words_changed(preset):
     network, ids = network_of(preset, classes=2), ragged(TEXTS)
     chosen = tf.constant([1, 0, 1, 1], tf.int64)
-    _, weights = ClassicScorer(network, None).explain({"ids": ids, "tokens": ids}, chosen, None)
+    _, weights = ClassicScorer(network, SingleLabel(classes=["a", "b"])).explain(
+        {"ids": ids, "tokens": ids}, chosen, None
+    )
     without_words = network.logits(ids, tf.zeros_like(ids.values, tf.float32))
     change = (network.logits(ids) - without_words)[:, 1] * [1, -1, 1, 1]
     np.testing.assert_allclose(tf.reduce_sum(weights, axis=1), change, atol=0.03)
