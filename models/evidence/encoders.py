@@ -16,7 +16,7 @@ from reviewflow.models.pretrained.scorer import CascadeScorer, joint_familiarity
 from reviewflow.models.pretrained.source import Reading
 from reviewflow.models.scorer import ExplainingScorer
 from reviewflow.models.training.data import read_feature
-from reviewflow.models.training.familiarity import Signs, narrowness
+from reviewflow.models.training.familiarity import Fullness, Signs, narrowness
 from reviewflow.models.training.log import TrainingLog
 from reviewflow.models.training.mixing import answer_weights
 from reviewflow.models.training.truth import Truth, read_targets
@@ -34,7 +34,10 @@ class Judged:
     familiarity: np.ndarray
 
 
-def add_encoders(job: Job, quick: Judged, log: TrainingLog) -> Judged:
+def add_encoders(
+    job: Job, quick: Judged, log: TrainingLog, fullness: Fullness, lengths: np.ndarray
+) -> Judged:
+    """`lengths` are those of the judged texts, in tokens."""
     assert job.reading
     job.report("pretrained encoder", 1.0)
     task, targets = job.task, read_targets(job.examples, [TRAIN, VALIDATION], job.task)
@@ -63,10 +66,12 @@ def add_encoders(job: Job, quick: Judged, log: TrainingLog) -> Judged:
     narrow = narrowness(task)
     signs = Signs.of(seen, [4 * narrow, 1 + narrow, 2 - narrow])
     familiarity = np.full(len(encoded), np.nan, np.float32)
-    familiarity[encoded] = joint_familiarity(quick.familiarity[encoded], signs(seen) * asked)
+    familiarity[encoded] = joint_familiarity(
+        quick.familiarity[encoded], signs(seen) * asked, fullness(lengths[encoded])
+    )
 
     sources = job.reading.sources
-    scorer = CascadeScorer(quick.scorer, sources, heads, cascade, signs, sample.window)
+    scorer = CascadeScorer(quick.scorer, sources, heads, cascade, signs, fullness, sample.window)
     scorer.answer_weights = favour
     if len(quick.rows):
         log.notes["texts that reach an encoder"] = f"{cascade.asks(quick.probabilities).mean():.0%}"

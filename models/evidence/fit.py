@@ -24,7 +24,7 @@ from reviewflow.models.evidence.sizes import Sizes
 from reviewflow.models.evidence.start import starting_vectors, warm_start
 from reviewflow.models.folds import held_out_rows
 from reviewflow.models.job import Fitted
-from reviewflow.models.training.familiarity import Signs, narrowness
+from reviewflow.models.training.familiarity import Fullness, Signs, narrowness
 from reviewflow.models.training.log import TrainingLog, WordVectors
 from reviewflow.models.training.truth import Truth
 from reviewflow.transform.keys import FIRST_WORD_ID
@@ -89,8 +89,12 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
     blend, answer_weights = calibrate(scored.rows, scores, scored.linear, job.metric, len(networks))
     held_out_signs = quick_signs(known_shares, linear_scores).numpy()
     signs = Signs.of(held_out_signs, [1, 2 * narrowness(job.task)])
+    fullness, lengths = (
+        Fullness.of(rows.ids.lengths[rows.labelled]),
+        rows.ids.lengths[scored.rows.validation],
+    )
     table = evidence_table(counts, rows)
-    scorer = EvidenceScorer(index, table, networks, linear, blend, answer_weights, signs)
+    scorer = EvidenceScorer(index, table, networks, linear, blend, answer_weights, signs, fullness)
     log.notes |= {
         "n-grams": f"{len(counts.keys):,}, each in {counts.least} or more texts",
         "character n-grams": "yes" if counts.plan.spelling else "no",
@@ -103,12 +107,12 @@ def fit_evidence(job: EvidenceJob) -> Fitted:
     for name, merits in {"LSTM": scores, "linear model": linear_scores}.items():
         alone = job.task.probabilities(as_logits(merits))
         log.note_worth(name, job.task.answers(alone, None), truth)
-    familiarity = quick_familiarity(signs, known_shares, linear_scores).numpy()
+    familiarity = quick_familiarity(signs, known_shares, linear_scores, fullness(lengths)).numpy()
     blended = blend.probabilities(scores, linear_scores)
     judged = Judged(scorer, scored.rows.validation, blended, familiarity)
     # Only the first worker's model is kept.
     if job.reading and not job.replicas.worker:
-        judged = add_encoders(job, judged, log)
+        judged = add_encoders(job, judged, log, fullness, lengths)
     probabilities, weights = judged.probabilities, judged.scorer.answer_weights
     log.note_worth("blend", job.task.answers(probabilities, weights), truth)
     log.note_calibration(probabilities, weights, truth)

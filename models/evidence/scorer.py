@@ -12,10 +12,13 @@ from reviewflow.models.evidence.lookup import UNSEEN, Found, GramIndex
 from reviewflow.models.evidence.network import Network
 from reviewflow.models.evidence.pieces import Pieces
 from reviewflow.models.scorer import ExplainingScorer, Featuriser
-from reviewflow.models.training.familiarity import Signs, unless_nothing_known
+from reviewflow.models.training.familiarity import Fullness, Signs, unless_nothing_known
 from reviewflow.tasks import ops
 from reviewflow.transform.keys import IDS
 from reviewflow.transform.preprocessing import Features
+
+# Chance alone would give a half, but long texts also differ from each other for other reasons.
+_TRUST_POWER = 0.35
 
 
 class EvidenceScorer(ExplainingScorer):
@@ -30,9 +33,10 @@ class EvidenceScorer(ExplainingScorer):
         blend: Blend,
         answer_weights: np.ndarray,
         signs: Signs,
+        fullness: Fullness,
     ) -> None:
         """`signs` weighs those of `quick_familiarity`."""
-        self._signs, self._task = signs, blend.task
+        self._signs, self._fullness, self._task = signs, fullness, blend.task
         self._index, self._networks, self._blend = index, networks, blend
         self._evidence = tf.Variable(evidence, trainable=False)
         self._linear = tf.Variable(linear.table, trainable=False)
@@ -57,7 +61,8 @@ class EvidenceScorer(ExplainingScorer):
         found = self._index.find(features)
         logits, linear = self._logits(features, found)
         known = known_share(found, found.rows != UNSEEN, features[IDS].nrows())
-        familiarity = quick_familiarity(self._signs, known, linear)
+        fullness = self._fullness(features[IDS].row_lengths())
+        familiarity = quick_familiarity(self._signs, known, linear, fullness)
         return self._task.probabilities(logits, ops.tensorflow()), familiarity
 
     def explain(
@@ -103,8 +108,11 @@ def quick_signs(known: tf.Tensor, linear: tf.Tensor) -> tf.Tensor:
     return tf.stack([known, tf.reduce_max(linear, 1)], 1)
 
 
-def quick_familiarity(signs: Signs, known: tf.Tensor, linear: tf.Tensor) -> tf.Tensor:
-    return unless_nothing_known(signs(quick_signs(known, linear)), known)
+def quick_familiarity(
+    signs: Signs, known: tf.Tensor, linear: tf.Tensor, fullness: tf.Tensor
+) -> tf.Tensor:
+    found = signs(quick_signs(known, linear), (fullness**_TRUST_POWER)[:, None])
+    return unless_nothing_known(found, known)
 
 
 def _run_presence(presence: tf.RaggedTensor, order: int) -> list[tf.Tensor]:

@@ -13,9 +13,10 @@ from reviewflow.models.pretrained.head import Head
 from reviewflow.models.pretrained.source import Source
 from reviewflow.models.pretrained.subwords.windows import framed, rows_of, shortened
 from reviewflow.models.scorer import ExplainingScorer, Featuriser
-from reviewflow.models.training.familiarity import Signs, unless_nothing_known
+from reviewflow.models.training.familiarity import Fullness, Signs, unless_nothing_known
 from reviewflow.tasks import ops
 from reviewflow.tasks.abstention import NOTHING_KNOWN
+from reviewflow.transform.keys import IDS
 from reviewflow.transform.preprocessing import Features
 
 # Of the quick members' familiarity, beside 1 for the encoders'.
@@ -30,9 +31,10 @@ class CascadeScorer(ExplainingScorer):
         heads: list[Head],
         cascade: Cascade,
         signs: Signs,
+        fullness: Fullness,
         window: int,
     ) -> None:
-        self._task, self._signs = cascade.task, signs
+        self._task, self._signs, self._fullness = cascade.task, signs, fullness
         self._quick, self._sources, self._heads, self._cascade = quick, sources, heads, cascade
         self._encoders = [encoder_of(source) for source in sources]
         self.window = min(window, *map(window_of, sources))
@@ -68,7 +70,8 @@ class CascadeScorer(ExplainingScorer):
         blended = self._task.probabilities(logits, ops.tensorflow())
         seen = tf.scatter_nd(asked[:, None], self._signs(signs), tf.shape(familiarity, tf.int64))
         probabilities = tf.tensor_scatter_nd_update(quick, asked[:, None], blended)
-        return probabilities, joint_familiarity(familiarity, seen)
+        fullness = self._fullness(features[IDS].row_lengths())
+        return probabilities, joint_familiarity(familiarity, seen, fullness)
 
     def explain(
         self, features: Features, chosen: tf.Tensor, featurise: Featuriser
@@ -130,6 +133,7 @@ class CascadeScorer(ExplainingScorer):
         return tf.math.unsorted_segment_sum(effects, owners.values, spelt.nrows())
 
 
-def joint_familiarity(quick: tf.Tensor, seen: tf.Tensor) -> tf.Tensor:
+def joint_familiarity(quick: tf.Tensor, seen: tf.Tensor, fullness: tf.Tensor) -> tf.Tensor:
     """`seen` is the encoders' own, and 0 for a text that they were not asked about."""
-    return unless_nothing_known(quick * _QUICK_SAY + seen, quick - NOTHING_KNOWN)
+    joint = (quick * _QUICK_SAY + seen) * fullness + quick * (1 - fullness)
+    return unless_nothing_known(joint, quick - NOTHING_KNOWN)

@@ -11,9 +11,10 @@ from reviewflow.tasks.abstention import NOTHING_KNOWN
 from reviewflow.tasks.ordered import Scale
 from reviewflow.tasks.task import Task
 
-# In standard deviations. No one sign decides alone: a short text is far from any long one.
+# In standard deviations, so that no one sign decides alone.
 _FARTHEST = 4.0
 _FEWEST_ROWS = 5
+_SHORT_SHARE = 0.02
 
 
 def narrowness(task: Task) -> float:
@@ -24,6 +25,24 @@ def narrowness(task: Task) -> float:
     if task.tagged or isinstance(task, Scale):
         return 0.0
     return min(math.log10(len(task.classes) / 2), 1.0)
+
+
+@dataclass(frozen=True)
+class Fullness:
+    """From 0 to 1: how near a text comes to the length of the shortest training texts.
+
+    A remark is far from every long review, whatever its topic, and its few words are a noisy
+    sample. So the shorter it is, the less its signs count.
+    """
+
+    tokens: float
+
+    @classmethod
+    def of(cls, lengths: np.ndarray) -> "Fullness":
+        return cls(max(float(np.quantile(lengths, _SHORT_SHARE)), 1.0))
+
+    def __call__(self, lengths: tf.Tensor | np.ndarray) -> tf.Tensor:
+        return tf.minimum(tf.cast(lengths, tf.float32) / self.tokens, 1.0)
 
 
 @dataclass(frozen=True)
@@ -43,9 +62,9 @@ class Signs:
         means, spreads = held_out.mean(0), held_out.std(0) + 1e-3
         return cls(means.astype("f4"), spreads.astype("f4"), weights / np.linalg.norm(weights))
 
-    def __call__(self, signs: tf.Tensor | np.ndarray) -> tf.Tensor:
+    def __call__(self, signs: tf.Tensor | np.ndarray, trust: tf.Tensor | float = 1.0) -> tf.Tensor:
         offsets = (tf.cast(signs, tf.float32) - self.means) / (self.spreads * _FARTHEST)
-        return tf.reduce_sum(tf.tanh(offsets) * (self.weights * _FARTHEST), 1)
+        return tf.reduce_sum(tf.tanh(offsets * trust) * (self.weights * _FARTHEST), 1)
 
 
 def unless_nothing_known(familiarity: tf.Tensor, known: tf.Tensor | np.ndarray) -> tf.Tensor:

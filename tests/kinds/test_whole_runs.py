@@ -20,7 +20,7 @@ from reviewflow.workspace import Workspace
 from tests.kinds.made_up import CUES, rated, tagged
 from tests.pretrained.tiny import write_encoder
 from tests.quick import cli_json, quick_settings
-from tests.reviews import write_csv
+from tests.reviews import reviews, write_csv
 
 BRISK = {"training.learning_rate": 0.03, "training.epochs": 6}
 
@@ -159,6 +159,16 @@ def test_text_like_nothing_in_training_is_not_confident(stars):
     found = reviewflow.predict(texts, workspace=stars[0] / "workspace")
     assert (found.familiarity < 0).all()
     assert not found.confident.any()
+
+
+def test_a_short_remark_is_familiar_to_a_model_of_long_reviews(tmp_path):
+    data, workspace = write_csv(tmp_path / "long.csv", reviews(150)), tmp_path / "workspace"
+    settings = load_settings(overrides={"model.pretrained": "none", "training.epochs": 1})
+    run = reviewflow.run(data, workspace=workspace, settings=settings, push=False).run
+    remarks = ["superb, wonderful", "Never again.", "boring and slow", "A good film."]
+    others = ["zzxq vvkj qqwp", "Ich möchte meine Bestellung sofort stornieren lassen"]
+    found = reviewflow.predict(remarks + others, workspace=workspace, run=run)
+    assert found.confident.tolist() == [True] * len(remarks) + [False] * len(others)
 
 
 def test_a_promise_that_cannot_be_kept_is_not_made(tmp_path):
