@@ -72,6 +72,14 @@ def test_a_small_tag_that_is_never_found_any_more_is_refused():
     assert failed(TAGS, "micro_f1", labels, ours, labels, tolerance=0.05) == {"slices"}
 
 
+def test_trying_a_hard_tag_is_no_worse_than_never_giving_it():
+    labels = tag_answers(0, 3000)[0]
+    silent, trying = TAGS.encode(labels), TAGS.encode(labels)
+    silent[:, 5], trying[:, 5] = False, np.arange(3000) % 15 == 0
+    answers = TAGS.decode(trying), TAGS.decode(silent)
+    assert not failed(TAGS, "micro_f1", labels, *answers, tolerance=0.05, max_loss=0.05)
+
+
 def test_far_misses_count_for_more_only_under_mae():
     labels = np.array(list("12345") * 400, object)
     wrong = np.arange(2000) % 7 < 2
